@@ -38,5 +38,11 @@ export function main(args: string[]): void {
         `${wrapped(`Grants ${describeGrant(grant)}.`, "  ")}\n${styled("dim", wrapped(visible(grant.reason), "  "))}`,
     );
     console.log(rows.join("\n\n") || "There are no grants.");
+    const lostAt = control.grantsLostAt;
+    if (lostAt)
+      console.log(
+        `\nGrants from before ${localTime(lostAt)} are void, because control.jsonl was damaged or removed.\n` +
+          'Allow again what you still need, with "mcpwatch allow".',
+      );
   }
 }

@@ -23,20 +23,33 @@ const entrySchema = () =>
     /** The event of a call that a person has refused. */
     deny: z.optional(z.string()),
     reset: z.optional(z.object({ session: z.string(), epoch: z.string() })),
+    /** Some of the ledger before this was lost. That may have ended any of its grants, so none counts. */
+    lost: z.optional(z.literal(true)),
   });
 type Entry = z.infer<ReturnType<typeof entrySchema>>;
+type Fields = Omit<Entry, "v" | "time">;
 
 const newId = (): string => randomBytes(4).toString("hex");
+const stamped = (fields: Fields): Entry => ({ v: FORMAT, time: new Date().toISOString(), ...fields });
 const endOf = ({ expires }: Grant): number | undefined => expires && expires + ANSWER_MS;
 
 class Decisions {
   killedAt: string | undefined;
+  lostAt: string | undefined;
   readonly grants = new Map<string, Grant>();
   readonly claims = new Set<string>();
   readonly answers = new Map<string, "allow" | "deny">();
-  readonly epochs = new Map<string, string>();
+  /** The last reset of each session. */
+  readonly resets = new Map<string, Entry>();
 
-  apply({ time, kill, grant, revoke, use, deny, reset }: Entry): void {
+  /** Without its reset, a session would go back to its old name, and lose the taint that it has gained since. */
+  get survivors(): Entry[] {
+    const kill: Entry[] = this.killedAt ? [{ v: FORMAT, time: this.killedAt, kill: true }] : [];
+    return [...kill, ...this.resets.values()];
+  }
+
+  apply(entry: Entry): void {
+    const { time, kill, grant, revoke, use, deny, reset, lost } = entry;
     if (kill !== undefined) this.killedAt = kill ? (this.killedAt ?? time) : undefined;
     if (grant) {
       this.grants.set(grant.id, grant);
@@ -48,8 +61,12 @@ class Decisions {
       this.answers.set(deny, "deny");
       for (const { id, event } of this.grants.values()) if (event === deny) this.grants.delete(id);
     }
-    if (reset?.session === EVERY_SESSION) this.epochs.clear();
-    if (reset) this.epochs.set(reset.session, reset.epoch);
+    if (reset?.session === EVERY_SESSION) this.resets.clear();
+    if (reset) this.resets.set(reset.session, entry);
+    if (lost) {
+      this.grants.clear();
+      this.lostAt = time;
+    }
   }
 }
 
@@ -77,8 +94,8 @@ export class Control {
       clear: () => {
         this.decisions = new Decisions();
       },
-      // Losing anything else only makes the guards stricter.
-      survivors: () => (this.decisions.killedAt ? [{ v: FORMAT, time: this.decisions.killedAt, kill: true }] : []),
+      survivors: () => this.decisions.survivors,
+      afterLoss: () => [stamped({ lost: true })],
     });
   }
 
@@ -114,6 +131,12 @@ export class Control {
   grants(now = Date.now()): Grant[] {
     this.ledger.catchUp();
     return [...this.decisions.grants.values()].filter(({ expires }) => expires === undefined || expires > now);
+  }
+
+  /** When damage to the ledger last made every grant void, if it ever has. */
+  get grantsLostAt(): string | undefined {
+    this.ledger.catchUp();
+    return this.decisions.lostAt;
   }
 
   grant(terms: Omit<Grant, "id" | "time">): Grant {
@@ -160,11 +183,11 @@ export class Control {
 
   /** What a session's state has in its name since its last reset, as of the last look. */
   epochOf(session: string): string {
-    const { epochs } = this.decisions;
-    return epochs.size === 0 ? "" : (epochs.get(session) ?? epochs.get(EVERY_SESSION) ?? "");
+    const { resets } = this.decisions;
+    return resets.size === 0 ? "" : ((resets.get(session) ?? resets.get(EVERY_SESSION))?.reset?.epoch ?? "");
   }
 
-  private write(entry: Omit<Entry, "v" | "time">, until?: number): void {
-    this.ledger.append([{ v: FORMAT, time: new Date().toISOString(), ...entry }], until);
+  private write(fields: Fields, until?: number): void {
+    this.ledger.append([stamped(fields)], until);
   }
 }

@@ -124,15 +124,20 @@ test("a ledger gives each whole entry once and in order, whatever stands between
   );
 });
 
-test("no damage to control.jsonl turns the kill switch off", () => {
+test("no damage to control.jsonl turns the kill switch off, brings back a grant or undoes a reset", () => {
   const home = tempFolder();
   const path = join(home, "control.jsonl");
   const control = new Control(home);
   for (const isOn of [true, false, true]) control.setKilled(isOn);
   control.reset("local");
+  control.revoke(control.grant({ kind: "tool", rules: [], digests: [], event: "e", reason: "", by: "terminal" }).id);
+  const sparePath = join(home, "control-spare.json");
+  const spare = readFileSync(sparePath);
   const holds = (bytes) => {
     writeFileSync(path, bytes);
-    return new Control(home).isKilled;
+    writeFileSync(sparePath, spare);
+    const fresh = new Control(home);
+    return fresh.isKilled && fresh.grants().length === 0 && fresh.epochOf("local") === control.epochOf("local");
   };
   fc.assert(fc.property(mutated(fc.constant(readFileSync(path))), holds), cases(200));
 });
