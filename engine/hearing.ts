@@ -5,7 +5,7 @@ import { LimitError, messageOf } from "./errors.js";
 import type { Guard } from "./guard.js";
 import { type Case, Judge } from "./judge.js";
 import type { Log } from "./log.js";
-import { type HttpRequest, sessionKey } from "./mcp/http.js";
+import { clientOf, type HttpRequest, sessionKey } from "./mcp/http.js";
 import type { Message } from "./mcp/message.js";
 import { otherSide, type Requests } from "./mcp/requests.js";
 import { HTTP_RULES } from "./rules/catalogue.js";
@@ -65,6 +65,7 @@ export class Hearing {
       tool,
       request,
       session,
+      client: request?.client ?? clientOf(conn, http),
       findings: [],
       reading: undefined,
       digest: undefined,

@@ -6,6 +6,7 @@ import { Call } from "./flow/call.js";
 import { learnFromCall, learnFromOutput } from "./flow/learn.js";
 import { type Reading, readingOf, unpromptedReading } from "./flow/reading.js";
 import type { Guard } from "./guard.js";
+import type { Client } from "./mcp/http.js";
 import type { Message } from "./mcp/message.js";
 import { Output } from "./mcp/output.js";
 import type { Request } from "./mcp/requests.js";
@@ -34,6 +35,7 @@ export interface Case {
   /** For a response, the request that it answers. */
   request: Request | undefined;
   session: Session;
+  client: Client;
   findings: Finding[];
   reading: Reading | undefined;
   /** Of a call with findings that a person could allow: a digest of exactly what it does. */
@@ -63,7 +65,7 @@ export class Judge {
       findings.push(KILLED);
       return;
     }
-    const call = new Call(this.guard, session, scan, message, credential, now);
+    const call = new Call(this.guard, session, subject.client, scan, message, credential, now);
     applyRules(CALL_RULES, call, findings);
     findOwnPatterns(call, "calls", findings);
     applyRules(HEALTH_RULES, call, findings);
@@ -134,7 +136,7 @@ export class Judge {
       // A tool that stays in the list, by an exception or the policy, can also be called.
       if (!findings.some(({ rule }) => rule.id === poisonedDefinition.id && rule.action !== "flag"))
         for (const definition of output.listing.definitions) definition.poison = undefined;
-      learnTools(output, output.listing, request?.isFirstPage ?? false);
+      learnTools(output, output.listing, subject.client, request?.isFirstPage ?? false);
     }
     if (guard.settings.aiUrl !== undefined && !request?.isTimedOut && !refusalAmong(findings, guard.settings.mode))
       subject.doubts = doubtsIn(output, subject);

@@ -1,5 +1,6 @@
 import { LimitError } from "../errors.js";
 import type { Guard } from "../guard.js";
+import type { Client } from "../mcp/http.js";
 import type { Message } from "../mcp/message.js";
 import { plainText } from "../scan/alphabet.js";
 import type { Scan } from "../scan/scan.js";
@@ -64,6 +65,7 @@ export class Call {
   constructor(
     readonly guard: Guard,
     readonly session: Session,
+    readonly client: Client,
     readonly scan: Scan,
     readonly message: Message,
     /** The credential of its HTTP request. */

@@ -46,3 +46,16 @@ export function sessionKey(user: string | null | undefined, http: HttpRequest | 
   if (credential) return `credential ${credential}`;
   return sessionId ? `mcp ${sessionId}` : `peer ${http.context.peer ?? ""}`;
 }
+
+/** One of a session's clients, as far as they can be told apart. */
+export interface Client {
+  /** Several clients may have the same. */
+  key: string;
+  /** No two clients have the same, but one may have several. */
+  owner: string;
+}
+
+export function clientOf(conn: string, http: HttpRequest | undefined): Client {
+  const sessionId = http?.sessionId;
+  return { key: sessionId || http?.credential || "", owner: sessionId || conn };
+}

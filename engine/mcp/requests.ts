@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import type { Direction } from "../../protocol/schemas.js";
 import type { Reading } from "../flow/reading.js";
+import type { Client } from "./http.js";
 import { idKey } from "./message.js";
 
 const MAX_CONNECTIONS = 10_000;
@@ -19,6 +20,7 @@ export interface Request {
   /** It asks for a list without a cursor. */
   isFirstPage: boolean;
   session: string;
+  client: Client;
   /** How its answer is to be remembered. The server's own requests have none. */
   reading: Reading | undefined;
   /** Its sender no longer waits, though an answer may still come. */

@@ -50,8 +50,7 @@ export function counts(guard: Guard, finding: Finding): boolean {
 export function mark(guard: Guard, session: Session, { source, destinations, request, tool }: Lesson): void {
   const now = Date.now();
   const expires = now + guard.taintMs;
-  const offered = tool === undefined ? undefined : session.offered.get(tool);
-  if (offered) offered.poison = `is poisoned in the opinion of ${modelOf(guard)}`;
+  if (tool !== undefined) session.offered.notePoison(tool, `is poisoned in the opinion of ${modelOf(guard)}`);
   if (destinations) session.destinations.learn(destinations.standing, destinations.keys, [], source, now, expires);
   if (request) session.requests.learn([[request, Suspicion.Planted]], source, now, expires);
 }

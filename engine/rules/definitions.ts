@@ -218,7 +218,7 @@ export const heldTool: CallRule = {
   summary: "A call goes to a tool that was found poisoned, or whose change has not been accepted.",
   check({ tool: name, session, guard }) {
     if (name === undefined) return undefined;
-    const poison = session.offered.get(name)?.poison;
+    const poison = session.offered.poisonOf(name);
     if (poison) return `The tool ${shown(name)} is not served, because its definition ${poison}.`;
     return guard.pins?.isHeld(name)
       ? `The tool ${shown(name)} has changed since it was pinned, and a person must first accept that with "mcpwatch pins accept".`
@@ -237,8 +237,8 @@ export const unknownTool: CallRule = {
   action: "block",
   points: 4,
   summary: "A call names a tool that the server's complete list does not have.",
-  check: ({ tool: name, session: { offered } }) =>
-    name !== undefined && offered.isComplete && !offered.get(name)
+  check: ({ tool: name, session, client }) =>
+    name !== undefined && session.offered.to(client)?.lacks(name)
       ? `The server does not list a tool named ${shown(name)}.`
       : undefined,
   examples() {
@@ -260,10 +260,12 @@ export const brokenSchema: CallRule = {
   severity: "medium",
   action: "block",
   summary: "A call's arguments break the tool's own schema.",
-  check({ tool: name, session, scan: { tape }, root }) {
-    const schema = name === undefined ? undefined : session.offered.get(name)?.schema;
-    const args = schema ? tape.member(root, "arguments") : -1;
-    const fault = args < 0 ? undefined : schemaFault(tape, args, schema, "its arguments");
+  check({ tool: name, session, client, scan: { tape }, root }) {
+    const schemas = name === undefined ? undefined : session.offered.to(client)?.schemasOf(name);
+    const args = schemas ? tape.member(root, "arguments") : -1;
+    if (schemas === undefined || args < 0) return undefined;
+    const faults = schemas.map((schema) => schemaFault(tape, args, schema, "its arguments"));
+    const fault = faults.every(Boolean) ? faults.at(-1) : undefined;
     return fault && `The tool ${shown(name ?? "")} ${shown(fault)}.`;
   },
   examples() {

@@ -30,7 +30,7 @@ export class Tracker {
   }
 
   noteDelivered(tape: Tape, subject: Case, conn: string): void {
-    const { message, from, id, method, tool, session, reading, event } = subject;
+    const { message, from, id, method, tool, session, client, reading, event } = subject;
     if (message.method === undefined || method === undefined) return;
     if (id !== undefined) {
       const isTimed = tool !== undefined && from === "client" && this.requests.hasListener(conn);
@@ -42,6 +42,7 @@ export class Tracker {
         isModern: isModern(tape, message),
         isFirstPage: tool === undefined && tape.textOf(message.body, "cursor") === undefined,
         session: session.key,
+        client,
         reading,
         isCancelled: false,
         isTimedOut: false,
