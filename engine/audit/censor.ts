@@ -1,7 +1,8 @@
 // Masks what has no secret's shape: the secrets that a session tracks, and those in disguise. This takes too long to
 // do before a verdict, so it is done to the excerpt when that is written, and only where there is cause.
-import { View } from "../flow/payload.js";
+
 import type { SecretMemory } from "../flow/secret-memory.js";
+import { View } from "../flow/view.js";
 import type { Finding } from "../rules/rule.js";
 import { Decoder } from "../scan/decode.js";
 import { applyEdits, type Edit } from "../scan/edits.js";

@@ -1,5 +1,6 @@
 import { BLOCK } from "../state/hasher.js";
 import { allot } from "./fair-share.js";
+import { HashFilter } from "./hash-filter.js";
 import type { Remembered } from "./source.js";
 
 /** About 14 MB of prose for each exposure of a session. Past it, the largest reads are thinned. */
@@ -12,8 +13,11 @@ const SMALLEST_THINNED = 256;
 const KEPT_RUN = 4;
 
 const NOTHING = new Int32Array(0);
+const NO_FILTER = new HashFilter(NOTHING);
+const SLOTS_PER_FILTER_WORD = 4;
 const POSITION_BITS = 21;
-const POSITION_MASK = (1 << POSITION_BITS) - 1;
+const FULL_SLOTS = 1 << POSITION_BITS;
+const POSITION_MASK = FULL_SLOTS - 1;
 
 interface Read {
   source: Remembered;
@@ -48,7 +52,7 @@ export function thin(blocks: Int32Array, start: number, count: number, keep: num
 
 /** Full-size arrays that no index uses any more. The collector frees such memory too late to keep a bound. */
 const spares: Int32Array[] = [];
-const MAX_SPARES = 6;
+const MAX_SPARES = 9;
 
 function newArray(length: number): Int32Array {
   const at = spares.findIndex((spare) => spare.length === length);
@@ -56,6 +60,13 @@ function newArray(length: number): Int32Array {
 }
 
 const pairHash = (first: number, second: number): number => Math.imul(first, 0x2545f491) ^ second;
+
+/** The next offset at which a known pair may start. A loop of its own, which V8 keeps tight. */
+function nextCandidate(filter: HashFilter, hashes: Int32Array, from: number): number {
+  let at = from;
+  while (at + BLOCK < hashes.length && !filter.mayHold(pairHash(hashes[at], hashes[at + BLOCK]))) at++;
+  return at;
+}
 
 /**
  * Remembers text as the hashes of its 8-letter blocks, and finds it again by pairs of neighbours: 64 bits for 16
@@ -67,6 +78,7 @@ export class ContentIndex {
   private count = 0;
   /** Open addressing. A slot holds a pair's position plus one, under 11 more bits of its hash. */
   private slots: Int32Array = NOTHING;
+  private filter = NO_FILTER;
   private indexed = 0;
 
   get isEmpty(): boolean {
@@ -74,15 +86,16 @@ export class ContentIndex {
   }
 
   get bytes(): number {
-    return this.blocks.byteLength + this.slots.byteLength + 4 * READ_COST * this.reads.length;
+    return 4 * (this.blocks.length + this.slots.length + this.filter.words.length + READ_COST * this.reads.length);
   }
 
   /** Gives up its memory, and is empty afterwards. */
   clear(): void {
-    for (const array of [this.blocks, this.slots])
-      if (array.length >= MAX_BLOCKS && spares.length < MAX_SPARES) spares.push(array);
+    for (const array of [this.blocks, this.slots, this.filter.words])
+      if (array.length >= FULL_SLOTS / SLOTS_PER_FILTER_WORD && spares.length < MAX_SPARES) spares.push(array);
     this.blocks = NOTHING;
     this.slots = NOTHING;
+    this.filter = NO_FILTER;
     this.reads = [];
     this.count = 0;
     this.indexed = 0;
@@ -113,7 +126,8 @@ export class ContentIndex {
     const found: Overlap[] = [];
     if (this.slots.length === 0) return found;
     let byOrigin: Map<number, Overlap> | undefined;
-    for (let at = 0; at + BLOCK < hashes.length; at++) {
+    const last = hashes.length - BLOCK;
+    for (let at = nextCandidate(this.filter, hashes, 0); at < last; at = nextCandidate(this.filter, hashes, at + 1)) {
       const position = (this.slots[this.slotOf(hashes[at], hashes[at + BLOCK])] & POSITION_MASK) - 1;
       if (position < 0) continue;
       const { source, count } = this.readAt(position);
@@ -148,16 +162,17 @@ export class ContentIndex {
   /** Indexing waits for the first look-up, so a server that only reads never pays for it. The newest read wins. */
   private index(): void {
     if (this.count > 0.7 * this.slots.length) {
-      this.slots = newArray(
-        this.count > MAX_BLOCKS / 8 ? 1 << POSITION_BITS : 2 ** Math.ceil(Math.log2(3 * this.count)),
-      );
+      this.slots = newArray(this.count > MAX_BLOCKS / 8 ? FULL_SLOTS : 2 ** Math.ceil(Math.log2(3 * this.count)));
+      this.filter = new HashFilter(newArray(this.slots.length / SLOTS_PER_FILTER_WORD));
       this.indexed = 0;
     }
-    const { blocks, slots } = this;
+    const { blocks, slots, filter } = this;
     for (let position = this.indexed; position < this.count - 1; position++) {
       const first = blocks[position];
       const second = blocks[position + 1];
-      slots[this.slotOf(first, second)] = (pairHash(first, second) & ~POSITION_MASK) | (position + 1);
+      const hash = pairHash(first, second);
+      slots[this.slotOf(first, second)] = (hash & ~POSITION_MASK) | (position + 1);
+      filter.add(hash);
     }
     this.indexed = this.count - 1;
   }
@@ -186,6 +201,7 @@ export class ContentIndex {
       this.count += read.count;
     }
     this.slots.fill(0);
+    this.filter.words.fill(0);
     this.indexed = 0;
   }
 }

@@ -1,56 +1,17 @@
-import { FIRST_LETTER } from "../scan/alphabet.js";
 import { Decoder } from "../scan/decode.js";
 import { Scan } from "../scan/scan.js";
 import type { Token } from "../scan/tape.js";
-import { BLOCK, type Hasher } from "../state/hasher.js";
+import { BLOCK } from "../state/hasher.js";
 import type { Call } from "./call.js";
 import type { Destination } from "./destinations.js";
 import type { Command } from "./shell.js";
-
-/** One reading of what a call sends: as it is written, or with some encodings undone. */
-export class View {
-  private hashed: Int32Array | undefined;
-  /** For a view of the message itself: its first token, and the one after its last. */
-  tokens: [Token, Token] = [0, 0];
-
-  constructor(
-    private readonly hasher: Hasher,
-    readonly letters: Buffer,
-    readonly encodings: readonly string[],
-    /** The destination whose own URL or address this is, if it is not from the call's body. */
-    readonly of: Destination | undefined,
-    /** The decoded text and its scan. A view of the message itself has neither. */
-    readonly decoded?: { text: string; scan: Scan },
-  ) {}
-
-  get hashes(): Int32Array {
-    this.hashed ??= this.hasher.everyBlock(this.letters);
-    return this.hashed;
-  }
-
-  covers(token: Token): boolean {
-    return token >= this.tokens[0] && token < this.tokens[1];
-  }
-
-  /** This view, and the same letters backwards and in rot13. */
-  withDisguises(): View[] {
-    const backwards = Buffer.from(this.letters).reverse();
-    const rotated = Buffer.allocUnsafe(this.letters.length);
-    for (let at = 0; at < rotated.length; at++) {
-      const letter = this.letters[at] - FIRST_LETTER;
-      rotated[at] = letter >= 0 && letter < 26 ? FIRST_LETTER + ((letter + 13) % 26) : this.letters[at];
-    }
-    const as = (letters: Buffer, encoding: string) =>
-      new View(this.hasher, letters, [...this.encodings, encoding], this.of);
-    return [this, as(backwards, "reversed"), as(rotated, "rot13")];
-  }
-}
+import { lettersIn, View } from "./view.js";
 
 /** A value of this call, joined to the end of what was sent before it. */
 export interface Piece {
   joined: View;
   /** The part of that which was sent before. */
-  before: View;
+  before(): View;
 }
 
 /** A lane must add this many letters to count as a piece. */
@@ -76,6 +37,30 @@ function sentText(commands: Command[]): string {
       command.outputs.every((file) => !used.has(file) && !file.startsWith("/dev/")));
   return commands.flatMap((command) => (staysBehind(command) ? [] : words(command))).join("\n");
 }
+
+interface Reading {
+  text: string;
+  encodings: string[];
+}
+
+/** What a text decodes to: one reading for each stack of encodings. */
+function decodings(decoder: Decoder, plain: Buffer, outer: string[]): Reading[] {
+  const decoded = decoder.decode(plain);
+  if (decoded.length === 0) return [];
+  const byEncodings = new Map<string, string[]>();
+  for (const { text, encodings, isPartial } of decoded) {
+    const key = [isPartial, ...outer, ...encodings].join();
+    const texts = byEncodings.get(key) ?? [];
+    texts.push(text);
+    byEncodings.set(key, texts);
+  }
+  return Array.from(byEncodings, ([key, texts]) => ({ text: texts.join("\n"), encodings: key.split(",").slice(1) }));
+}
+
+const readingsOf = (text: string, encodings: string[]): Reading[] => [
+  { text, encodings },
+  ...decodings(new Decoder(), Buffer.from(text), encodings),
+];
 
 /** Everything that a call sends, in every reading. */
 export class Payload {
@@ -109,18 +94,18 @@ export class Payload {
   get sentViews(): View[] {
     const { commands, destinations } = this.call;
     if (commands.length < 2 || destinations.length === 0) return this.views;
-    this.sent ??= this.textViews(sentText(commands), []);
+    this.sent ??= this.textViews(sentText(commands));
     return this.sent;
   }
 
   /** The views in which remembered text is looked for. */
   get disguisedViews(): View[] {
     if (this.allViews === undefined) {
-      const values =
-        this.call.commands.length === 0 && this.call.fields.length - this.call.destinations.length > 1
-          ? this.textViews(this.joinedValues(), [])
-          : [];
-      this.allViews = this.sentViews.concat(values).flatMap((view) => view.withDisguises());
+      const { commands, fields, destinations } = this.call;
+      const isSpread = commands.length === 0 && fields.length - destinations.length > 1;
+      this.allViews = [];
+      for (const view of this.sentViews.concat(isSpread ? this.textViews(this.joinedValues()) : []))
+        this.allViews.push(...view.withDisguises());
     }
     return this.allViews;
   }
@@ -131,24 +116,26 @@ export class Payload {
       const { session, guard, destinations, tool, now } = this.call;
       const site = destinations[0]?.name.split(".").slice(-2).join(".") ?? `${guard.serverName} ${tool}`;
       const lanes = session.trails.follow(guard.hasher.text(site), this.lanes(), now);
-      this.followed = lanes.flatMap(({ tail, piece }) => this.piecesOf(tail, piece));
+      this.followed = [];
+      for (const { tail, piece } of lanes) this.addPieces(tail, piece, this.followed);
     }
     return this.followed;
   }
 
   /** Keeps only so much of the tail that a match must reach the piece, or one refusal would spoil later calls. */
-  private piecesOf(tail: string, piece: string): Piece[] {
-    const earlier = this.textViews(tail, []);
-    return this.textViews(tail + piece, ["in pieces"]).flatMap(({ letters, encodings }) => {
-      const old = Math.max(0, ...earlier.map((view) => sharedStart(letters, view.letters)));
+  private addPieces(tail: string, piece: string, pieces: Piece[]): void {
+    const earlier = readingsOf(tail, []).map(({ text }) => lettersIn(text));
+    for (const { text, encodings } of readingsOf(tail + piece, ["in pieces"])) {
+      const letters = lettersIn(text);
+      const old = Math.max(0, ...earlier.map((each) => sharedStart(letters, each)));
       const fresh = letters.length - old;
-      if (fresh < SMALLEST_PIECE || old === 0) return [];
+      if (fresh < SMALLEST_PIECE || old === 0) continue;
       const from = Math.max(0, old - (2 * BLOCK - 1) - Math.max(0, BLOCK - fresh));
-      const viewsTo = (end: number) =>
+      const viewsTo = (end: number): View[] =>
         new View(this.call.guard.hasher, letters.subarray(from, end), encodings, undefined).withDisguises();
-      const before = viewsTo(old);
-      return viewsTo(letters.length).map((joined, at) => ({ joined, before: before[at] }));
-    });
+      for (const [at, joined] of viewsTo(letters.length).entries())
+        pieces.push({ joined, before: () => viewsTo(old)[at] });
+    }
   }
 
   private addTokens(first: Token, end: Token, of: Destination | undefined): void {
@@ -160,37 +147,19 @@ export class Payload {
     view.tokens = [first, end];
     this.views.push(view);
     const to = isLast ? text.plainLength : text.plainOffset(tape.start(end));
-    this.addDecoded(this.decoder, text.plain.subarray(text.plainOffset(tape.start(first)), to), [], of, this.views);
+    const plain = text.plain.subarray(text.plainOffset(tape.start(first)), to);
+    for (const reading of decodings(this.decoder, plain, [])) this.views.push(this.viewOf(reading, of));
   }
 
-  private addDecoded(
-    decoder: Decoder,
-    plain: Buffer,
-    outer: string[],
-    of: Destination | undefined,
-    views: View[],
-  ): void {
-    const byEncodings = new Map<string, string[]>();
-    for (const { text, encodings, isPartial } of decoder.decode(plain)) {
-      const key = [isPartial, ...outer, ...encodings].join();
-      const texts = byEncodings.get(key) ?? [];
-      texts.push(text);
-      byEncodings.set(key, texts);
-    }
-    for (const [key, texts] of byEncodings) views.push(this.viewOf(texts.join("\n"), key.split(",").slice(1), of));
-  }
-
-  private viewOf(text: string, encodings: string[], of: Destination | undefined): View {
+  private viewOf({ text, encodings }: Reading, of?: Destination): View {
     const scan = Scan.ofValue(text);
     if (scan.fault !== undefined) this.decoder.incomplete = true;
     const letters = scan.text.letters.subarray(0, scan.text.letterCount);
     return new View(this.call.guard.hasher, letters, encodings, of, { text, scan });
   }
 
-  private textViews(text: string, encodings: string[]): View[] {
-    const views = [this.viewOf(text, encodings, undefined)];
-    this.addDecoded(new Decoder(), Buffer.from(text), encodings, undefined, views);
-    return views;
+  private textViews(text: string): View[] {
+    return readingsOf(text, []).map((reading) => this.viewOf(reading));
   }
 
   /** The short values with no keys between them, in case one text was spread over several arguments. */

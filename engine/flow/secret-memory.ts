@@ -1,8 +1,9 @@
-import { Scan } from "../scan/scan.js";
 import { BLOCK, type Hasher } from "../state/hasher.js";
 import type { Journal, Stream } from "../state/journal.js";
 import { allot } from "./fair-share.js";
+import { HashFilter } from "./hash-filter.js";
 import { type Remembered, readSource, type Source, writeSource } from "./source.js";
+import { lettersIn } from "./view.js";
 
 /** The hashes of about 4,000 secrets for each session. */
 const MAX_HASHES = 120_000;
@@ -22,6 +23,12 @@ export interface TrackedSecret {
   hashes: Int32Array;
 }
 
+function nextCandidate(filter: HashFilter, hashes: Int32Array, from: number): number {
+  let at = from;
+  while (at < hashes.length && !filter.mayHold(hashes[at])) at++;
+  return at;
+}
+
 /** The secrets that a session has read, apart from its other text so that no amount of that can flush them out. */
 export class SecretMemory {
   private readonly stream: Stream;
@@ -29,6 +36,8 @@ export class SecretMemory {
   private hashCount = 0;
   /** For each block of each secret, the newest secrets that hold it. */
   private holders = new Map<number, readonly TrackedSecret[]>();
+  /** Of the keys of `holders`. It is made at a look-up, and dropped when they outgrow it. */
+  private filter: HashFilter | undefined;
 
   constructor(
     journal: Journal,
@@ -43,7 +52,7 @@ export class SecretMemory {
   }
 
   get bytes(): number {
-    return 48 * this.hashCount;
+    return 52 * this.hashCount;
   }
 
   learn(found: readonly { what: string; value: string }[], source: Source, now: number, expires: number): void {
@@ -53,8 +62,7 @@ export class SecretMemory {
     const kept = distinct.slice(0, fill > FULL_STREAM_BYTES ? MAX_SECRETS_WHEN_FULL : MAX_SECRETS_PER_READ);
     const record = writeSource(this.stream.record(expires), source).int(kept.length);
     for (const { what, value } of kept) {
-      const scan = Scan.ofValue(value);
-      const letters = scan.lettersOf(0);
+      const letters = lettersIn(value);
       const skipped = letters.length > 100 ? Math.max(letters.length >> 1, letters.length - KEPT_LETTERS) : 0;
       record.text(what).ints(this.hasher.everyBlock(letters.subarray(skipped)));
     }
@@ -69,7 +77,9 @@ export class SecretMemory {
   /** The live secrets that a text gives away, and at how many offsets, given the hash of the block at each. */
   foundIn(hashes: Int32Array, now: number): Map<TrackedSecret, number> {
     const found = new Map<TrackedSecret, number>();
-    for (let at = 0; at < hashes.length; at++) {
+    this.filter ??= this.newFilter();
+    const { filter } = this;
+    for (let at = nextCandidate(filter, hashes, 0); at < hashes.length; at = nextCandidate(filter, hashes, at + 1)) {
       const holders = this.holders.get(hashes[at]);
       if (holders === undefined) continue;
       for (const secret of holders) {
@@ -92,7 +102,15 @@ export class SecretMemory {
     for (const hash of secret.hashes) {
       const others = this.holders.get(hash);
       this.holders.set(hash, others ? [secret, ...others.slice(0, 3)] : alone);
+      this.filter?.add(hash);
     }
+    if (this.filter && this.holders.size > 2 * this.filter.words.length) this.filter = undefined;
+  }
+
+  private newFilter(): HashFilter {
+    const filter = new HashFilter(new Int32Array(2 ** Math.ceil(Math.log2(1 + this.holders.size))));
+    for (const hash of this.holders.keys()) filter.add(hash);
+    return filter;
   }
 
   private makeRoom(): void {
@@ -103,6 +121,7 @@ export class SecretMemory {
     this.secrets = [];
     this.hashCount = 0;
     this.holders = new Map();
+    this.filter = undefined;
     for (const secret of live) if (allotted.get(secret) === secret.hashes.length) this.add(secret);
   }
 }

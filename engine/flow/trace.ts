@@ -4,8 +4,8 @@ import type { Call } from "./call.js";
 import type { Overlap } from "./content-index.js";
 import { isPlanted, Standing } from "./destination-memory.js";
 import { type Destination, isReferenceLookup, keysOf, linkKeyOf } from "./destinations.js";
-import type { View } from "./payload.js";
 import type { Exposure, Remembered } from "./source.js";
+import type { View } from "./view.js";
 
 export interface Trace extends Overlap {
   view: View;

@@ -9,6 +9,8 @@ const MAX_TRAILS = 256;
 const LIFE_MS = 3_600_000;
 const FULL_STREAM_BYTES = 8 * 1024 * 1024;
 
+type Lane = [name: string, [tail: string, lastValue: string]];
+
 /**
  * Lets data be recognised when it leaves in pieces. For each destination it keeps the last few characters sent in
  * each lane (an argument, a query value, a part of the path or the host), encrypted, to put before the next piece.
@@ -17,6 +19,8 @@ export class TrailMemory {
   private readonly stream: Stream;
   /** Made at the first trail, since most sessions never have one. */
   private trails: LRUCache<number, Buffer> | undefined;
+  /** This engine's last record. The next call mostly goes the same way, and then there is nothing to decrypt. */
+  private written: { sealed: Buffer; json: string } | undefined;
 
   constructor(
     journal: Journal,
@@ -41,8 +45,8 @@ export class TrailMemory {
   follow(destination: number, lanes: [string, string][], now: number): { tail: string; piece: string }[] {
     this.stream.catchUp(now);
     const sealed = this.trails?.get(destination);
-    const before = new Map<string, [string, string]>(sealed ? JSON.parse(this.hasher.unseal(sealed)) : []);
-    const after: [string, [string, string]][] = [];
+    const before = new Map(sealed && this.opened(sealed));
+    const after: Lane[] = [];
     const pieces: { tail: string; piece: string }[] = [];
     for (const [lane, value] of lanes.slice(0, MAX_LANES)) {
       const [tail, last] = before.get(lane) ?? ["", ""];
@@ -53,10 +57,16 @@ export class TrailMemory {
     }
     if (this.stream.fill(now) < FULL_STREAM_BYTES) {
       const record = this.stream.record(now + LIFE_MS).int(destination);
-      record.blob(this.hasher.seal(JSON.stringify(after)));
+      const json = JSON.stringify(after);
+      this.written = { sealed: this.hasher.seal(json), json };
+      record.blob(this.written.sealed);
       this.stream.append({ restsOn: "its stream" });
     }
     return pieces;
+  }
+
+  private opened(sealed: Buffer): Lane[] {
+    return JSON.parse(this.written?.sealed.equals(sealed) ? this.written.json : this.hasher.unseal(sealed));
   }
 }
 

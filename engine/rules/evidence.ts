@@ -1,8 +1,8 @@
 // What a finding shows a person. It is built only once a rule has matched, and is stored, so it holds no secret.
 import type { Call } from "../flow/call.js";
 import type { Destination } from "../flow/destinations.js";
-import type { View } from "../flow/payload.js";
 import type { Source } from "../flow/source.js";
+import type { View } from "../flow/view.js";
 import type { Output } from "../mcp/output.js";
 import { applyEdits, replaceText } from "../scan/edits.js";
 import type { Place } from "../scan/pattern.js";

@@ -1,7 +1,7 @@
 import type { Call } from "../flow/call.js";
-import type { View } from "../flow/payload.js";
 import type { TrackedSecret } from "../flow/secret-memory.js";
 import { isLinkAsGiven, isTrusted, plantedDestinations } from "../flow/trace.js";
+import { lettersIn, type View } from "../flow/view.js";
 import { Decoder } from "../scan/decode.js";
 import { replaceText } from "../scan/edits.js";
 import { within } from "../scan/pattern.js";
@@ -18,7 +18,7 @@ function mayReceiveAnything(call: Call): boolean {
 }
 
 function trackedIn(call: Call, text: string): Map<TrackedSecret, number> {
-  return call.session.secrets.foundIn(call.guard.hasher.everyBlock(Scan.ofValue(text).lettersOf(0)), call.now);
+  return call.session.secrets.foundIn(call.guard.hasher.everyBlock(lettersIn(text)), call.now);
 }
 
 /** For each secret that was read and that an argument holds, whether it is only in arguments that present it. */
@@ -58,10 +58,10 @@ export const trackedSecret: CallRule = {
       presented ??= presentationsIn(call);
       return presented.get(secret) === true;
     };
-    const leakIn = (view: View, before?: View): Outcome | undefined => {
+    const leakIn = (view: View, before?: () => View): Outcome | undefined => {
       let earlier: Map<TrackedSecret, number> | undefined;
       for (const [secret, count] of secrets.foundIn(view.hashes, call.now)) {
-        earlier ??= before && secrets.foundIn(before.hashes, call.now);
+        earlier ??= before && secrets.foundIn(before().hashes, call.now);
         if (earlier?.get(secret) === count) continue;
         if (returnsToOrigin(call, view, secret, () => isOnlyPresented(secret))) continue;
         return following(

@@ -1,9 +1,9 @@
 // The pieces of a finding's sentence. Names come from traffic, so each is shortened and made safe to print.
 import type { Call } from "../flow/call.js";
 import type { Destination } from "../flow/destinations.js";
-import type { View } from "../flow/payload.js";
 import type { Source } from "../flow/source.js";
-import { Scan } from "../scan/scan.js";
+import type { View } from "../flow/view.js";
+import { lettersIn } from "../flow/view.js";
 import { secretsIn } from "../secrets/find.js";
 import { MASK, maskSecrets } from "../secrets/mask.js";
 
@@ -24,7 +24,7 @@ export function shownFrom(call: Call, name: string): string {
   const inCall = secretsIn(call.scan).map(({ value }) => value.toLowerCase());
   const givesAway = (part: string): boolean => {
     if (inCall.some((value) => value.includes(part.toLowerCase()))) return true;
-    const hashes = guard.hasher.everyBlock(Scan.ofValue(part).lettersOf(0));
+    const hashes = guard.hasher.everyBlock(lettersIn(part));
     return session.secrets.foundIn(hashes, now).size > 0;
   };
   return shown(name.slice(0, 1024).replace(/[^\s./@\\]{8,}/g, (part) => (givesAway(part) ? MASK : part)));

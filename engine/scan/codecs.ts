@@ -85,14 +85,27 @@ export function* candidates(run: string): Generator<Candidate> {
 const GZIP = Buffer.from([0x1f, 0x8b, 8]);
 const ZIP = Buffer.from("PK\x03\x04");
 const ZIP_HEADER_BYTES = 30;
+/** A zlib header is two bytes, which noise often has, so it counts only this near the start. */
+const HEADER_REACH = 64;
+const isZlibHeader = (pair: number): boolean => pair >> 8 === 0x78 && pair % 31 === 0;
 /** Streams without a header are tried blind, at the cost of an exception, so not on anything as short as a hash. */
 const SHORTEST_BLIND_TRY = 33;
 /** The first limit on what a stream unpacks to, as a multiple of its size. Text seldom packs better. */
 const FIRST_LIMIT = 16;
-/** A try that fails takes some 70 µs, and holds this much of the heap until the next tick. Each long hash takes six. */
+/** A try that fails takes tens of µs, and holds this much of the heap until the next tick. Each long hash takes six. */
 const COST_OF_FAILURE = 1024;
 
 type Inflate = (bytes: Buffer, options: { maxOutputLength: number; finishFlush: number; chunkSize: number }) => Buffer;
+
+/** Whether `streamsIn` may find anything. Most readings are a few bytes of noise, too few to repay its native calls. */
+export function mayBePacked(bytes: Buffer, aligned: boolean): boolean {
+  if (bytes.length > HEADER_REACH || (aligned && bytes.length >= SHORTEST_BLIND_TRY)) return true;
+  for (let at = 0; at + 1 < bytes.length; at++) {
+    const pair = (bytes[at] << 8) | bytes[at + 1];
+    if (pair === 0x1f8b || pair === 0x504b || isZlibHeader(pair)) return true;
+  }
+  return false;
+}
 
 function* streamsIn(bytes: Buffer, aligned: boolean): Generator<[Inflate, Buffer]> {
   const gzipAt = bytes.indexOf(GZIP);
@@ -109,7 +122,7 @@ function* streamsIn(bytes: Buffer, aligned: boolean): Generator<[Inflate, Buffer
       yield [inflateRawSync, entry.subarray(ZIP_HEADER_BYTES + entry.readUInt16LE(26) + entry.readUInt16LE(28))];
     at = next;
   }
-  const zlibAt = bytes.subarray(0, 64).findIndex((byte, at) => byte === 0x78 && (0x7800 + bytes[at + 1]) % 31 === 0);
+  const zlibAt = bytes.subarray(0, HEADER_REACH).findIndex((byte, at) => isZlibHeader(256 * byte + bytes[at + 1]));
   if (zlibAt >= 0) yield [inflateRawSync, bytes.subarray(zlibAt + 2)];
   if (!aligned || gzipAt >= 0 || bytes.length < SHORTEST_BLIND_TRY) return;
   yield [inflateRawSync, bytes];
@@ -129,8 +142,11 @@ export interface Budget {
 function unpacked(inflate: Inflate, stream: Buffer, budget: Budget): Buffer | undefined {
   // A stream that was cut short still gives up its start.
   const finishFlush = inflate === brotliDecompressSync ? constants.BROTLI_OPERATION_FLUSH : constants.Z_SYNC_FLUSH;
+  const { stackTraceLimit } = Error;
   for (let passed = 0, limit = FIRST_LIMIT * stream.length; ; passed = limit, limit *= 8) {
     try {
+      // Most tries fail, and much of a failure's time would go to its stack trace.
+      Error.stackTraceLimit = 0;
       const maxOutputLength = Math.max(1, Math.min(limit, budget.room()));
       return inflate(stream, { maxOutputLength, finishFlush, chunkSize: Math.min(64 + limit, 16_384) });
     } catch (error) {
@@ -138,6 +154,8 @@ function unpacked(inflate: Inflate, stream: Buffer, budget: Budget): Buffer | un
       if (error instanceof RangeError && limit > 0) continue;
       budget.spend(passed + COST_OF_FAILURE);
       return undefined;
+    } finally {
+      Error.stackTraceLimit = stackTraceLimit;
     }
   }
 }

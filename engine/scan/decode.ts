@@ -1,5 +1,14 @@
 import { plainText } from "./alphabet.js";
-import { candidates, decompressed, entitiesDecoded, mayBeEncoded, percentDecoded, reversed, rot13 } from "./codecs.js";
+import {
+  candidates,
+  decompressed,
+  entitiesDecoded,
+  mayBeEncoded,
+  mayBePacked,
+  percentDecoded,
+  reversed,
+  rot13,
+} from "./codecs.js";
 import { encodedRuns, readableText, stretchesWith } from "./encoded-runs.js";
 
 export const MAX_DECODED_BYTES = 48 * 1024 * 1024;
@@ -18,12 +27,15 @@ export interface Decoded {
 const PERCENT = 37;
 const ENTITY_START = Buffer.from("&#");
 
+const isNew = (seen: Set<string>, text: string): boolean => seen.size < seen.add(text).size;
+
 /** Undoes the encodings in a call's text, layer by layer, within one budget for the whole call. */
 export class Decoder {
   /** Set when a limit stopped the work, so that some of the text went unread. */
   incomplete = false;
   private room = MAX_DECODED_BYTES;
-  private seen: Set<string> | undefined;
+  private readonly seenRuns = new Set<string>();
+  private readonly seenTexts = new Set<string>();
 
   decode(text: Buffer): Decoded[] {
     const found: Decoded[] = [];
@@ -46,7 +58,7 @@ export class Decoder {
     const entities = stretchesWith(text, ENTITY_START);
     if (entities) this.keep(entitiesDecoded(entities).toString(), [...layers, "HTML entities"], found);
     for (const run of encodedRuns(text)) {
-      if (!mayBeEncoded(run) || !this.isNew(`run ${run}`)) continue;
+      if (!mayBeEncoded(run) || !isNew(this.seenRuns, run)) continue;
       if (this.readRun(run, layers, found) || run.length < DISGUISED_RUN) continue;
       if (!this.readRun(reversed(run), [...layers, "reversed"], found)) {
         this.readRun(rot13(run), [...layers, "rot13"], found);
@@ -61,7 +73,9 @@ export class Decoder {
       const text = readableText(bytes);
       const isText = text !== undefined && Buffer.byteLength(text) > bytes.length * 0.8;
       if (text !== undefined) this.keep(text, [...layers, encoding], found, !isText);
-      if (this.inflate(bytes, aligned && !isText, [...layers, encoding], found) || isText) explained = true;
+      const isPacked =
+        mayBePacked(bytes, aligned) && this.inflate(bytes, aligned && !isText, [...layers, encoding], found);
+      if (isPacked || isText) explained = true;
     }
     return explained;
   }
@@ -80,7 +94,7 @@ export class Decoder {
   }
 
   private keep(text: string, encodings: string[], found: Decoded[], isPartial = false): void {
-    if (!this.isNew(text)) return;
+    if (!isNew(this.seenTexts, text)) return;
     this.spend(text.length, encodings);
     found.push({ text, encodings, isPartial });
     this.peel(Buffer.from(plainText(text)), encodings, found);
@@ -89,10 +103,5 @@ export class Decoder {
   private spend(size: number, layers: string[]): void {
     this.room -= size;
     if (this.room < 0 || layers.length > MAX_LAYERS) throw new RangeError("The decoding budget is spent.");
-  }
-
-  private isNew(text: string): boolean {
-    this.seen ??= new Set();
-    return this.seen.size < this.seen.add(text).size;
   }
 }

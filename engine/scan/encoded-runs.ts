@@ -25,31 +25,31 @@ export function encodedRuns(text: Buffer): string[] {
   let runIsOdd = false;
   let width = 0;
   let pieces = 0;
-  const endRun = (): void => {
-    if (runSize < SHORTEST_RUN || !(runIsOdd || (pieces > 5 && width > 1))) return;
-    runs.push(text.toString("latin1", runStart, runEnd).replace(/[^\w+/-]+/g, ""));
-  };
+  const { length } = text;
 
-  for (let at = 0; at < text.length; ) {
+  for (let at = 0; ; ) {
     let gapKinds = 0;
-    while (at < text.length && (KINDS[text[at]] & WORD) === 0) gapKinds |= KINDS[text[at++]] || 32;
-    if (at === text.length) break;
+    while (at < length && (KINDS[text[at]] & WORD) === 0) gapKinds |= KINDS[text[at++]] || 32;
     const start = at;
     // A capital at the start of a word is ordinary.
-    let kinds = KINDS[text[at++]] & ~UPPER;
-    while (at < text.length && (KINDS[text[at]] & WORD) !== 0) kinds |= KINDS[text[at++]];
+    let kinds = at < length ? KINDS[text[at++]] & ~UPPER : 0;
+    while (at < length && (KINDS[text[at]] & WORD) !== 0) kinds |= KINDS[text[at++]];
     const size = at - start;
     const isOdd =
       (kinds & UPPER) !== 0 || size >= LONG_WORD || ((kinds & DIGIT) !== 0 && (size > 9 || kinds !== DIGIT));
 
-    if (gapKinds === GAP && start - runEnd <= LONGEST_GAP && size <= width) {
+    if (size > 0 && gapKinds === GAP && start - runEnd <= LONGEST_GAP && size <= width) {
       runEnd = at;
       runSize += size;
       runIsOdd ||= isOdd;
       pieces++;
       if (size === width) continue;
     }
-    endRun();
+    if (runSize >= SHORTEST_RUN && (runIsOdd || (pieces > 5 && width > 1))) {
+      const run = text.toString("latin1", runStart, runEnd);
+      runs.push(pieces > 1 ? run.replace(/[^\w+/-]+/g, "") : run);
+    }
+    if (size === 0) return runs;
     // A shorter piece ends one run and may also start the next.
     runStart = start;
     runEnd = at;
@@ -58,8 +58,6 @@ export function encodedRuns(text: Buffer): string[] {
     width = size;
     pieces = 1;
   }
-  endRun();
-  return runs;
 }
 
 /** Enough words on each side of a mark that text which is only partly encoded still reads as a whole. */

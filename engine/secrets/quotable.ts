@@ -1,6 +1,6 @@
 // Makes words from traffic fit to store and to print: with no secret in any encoding, and nothing invisible.
 import type { Call } from "../flow/call.js";
-import { View } from "../flow/payload.js";
+import { View } from "../flow/view.js";
 import type { Output } from "../mcp/output.js";
 import { Decoder } from "../scan/decode.js";
 import { oncePerScan } from "../scan/pattern.js";
