@@ -56,7 +56,10 @@ export class Hasher {
 
   /** The hash of the block at every offset, which is how text is looked up whatever its alignment. */
   everyBlock(letters: Buffer): Int32Array {
-    const hashes = new Int32Array(Math.max(0, letters.length - BLOCK + 1));
+    const count = Math.max(0, letters.length - BLOCK + 1);
+    // Node's pool spares a short text an allocation outside the heap, which takes longer than its hashing.
+    const { buffer, byteOffset } = Buffer.allocUnsafe(4 * count);
+    const hashes = new Int32Array(buffer, byteOffset, count);
     this.blocks(letters, 0, 1, hashes.length, hashes, 0);
     return hashes;
   }
