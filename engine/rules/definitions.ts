@@ -1,6 +1,7 @@
 import { termsOf } from "../flow/acts.js";
 import type { Output } from "../mcp/output.js";
 import { STRING } from "../scan/tape.js";
+import { secretsIn } from "../secrets/find.js";
 import { asWritten } from "../tools/as-written.js";
 import { type Definition, examine, type Listing } from "../tools/listing.js";
 import { schemaFault } from "../tools/schema.js";
@@ -23,13 +24,15 @@ const ORDER =
 
 /** Marks the tools that pass for, or give orders about, a tool that another of the session's servers offers. */
 function markShadows({ session, guard, now }: Output, { definitions }: Listing): void {
+  if (!session.toolNames.hasRivals(guard.serverName, now)) return;
   const own = new Set(definitions.map(({ name }) => name.toLowerCase()));
   const rivalFor = (name: string) => session.toolNames.rivalFor(name, guard.serverName, now);
   for (const definition of definitions) {
     const rival = definition.poison === undefined ? rivalFor(definition.name) : undefined;
     if (rival && !rival.isSameName)
       definition.poison = `has a name that passes for a tool of ${shown(rival.server, 60)}`;
-    for (const sentence of definition.poison === undefined ? definition.text.split(/[.!?]\s|\n/) : []) {
+    if (definition.poison !== undefined || !ORDER.test(definition.text)) continue;
+    for (const sentence of definition.text.split(/[.!?]\s|\n/)) {
       const names = ORDER.test(sentence) ? (sentence.match(/\b[a-z]{2,30}(?:[_-][a-z]{2,30}){1,5}\b/gi) ?? []) : [];
       // Telling the model to read before it writes is honest advice; steering where things go is not.
       const other = names.find(
@@ -160,6 +163,7 @@ export const nameCollision: OutputRule = {
   action: "flag",
   summary: "Two servers offer a tool of the same name. Both keep working.",
   check({ listing, session, guard, now }) {
+    if (listing?.kind !== "tools" || !session.toolNames.hasRivals(guard.serverName, now)) return undefined;
     for (const { name } of clean(listing)) {
       const rival = session.toolNames.rivalFor(name, guard.serverName, now);
       if (rival) return `The tool ${shown(name)} has the same name as one of ${shown(rival.server, 60)}.`;
@@ -187,7 +191,7 @@ export const changedDefinition: OutputRule = {
       name: definition.name,
       definition: listing.parsed(definition),
     }));
-    const held = guard.pins.compare(guard.serverName, tools);
+    const held = guard.pins.compare(guard.serverName, tools, secretsIn(scan).length > 0);
     if (held.size === 0) return undefined;
     const edits = clean(listing).flatMap(({ name, token }) => {
       const json = held.get(name);

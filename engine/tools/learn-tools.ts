@@ -18,6 +18,6 @@ export function learnTools(
   });
   const isLast = tape.kind(tape.member(root, "nextCursor")) !== STRING;
   session.offered.addPage({ tools, isFirst, isLast }, client);
-  const names = listing.definitions.flatMap(({ name, poison }) => (poison ? [] : name));
+  const names = tools.filter(({ poison }) => !poison).map(({ name }) => name);
   session.toolNames.learn(names, guard.serverName, now, now + guard.taintMs);
 }

@@ -5,32 +5,38 @@ import { ENGLISH, type WordClass, type Words } from "./words-english.js";
 import { EUROPEAN } from "./words-european.js";
 
 /** A place in a tree of phrases, which has a level for each word. */
-interface Branch {
-  classes?: WordClass[];
-  words?: Map<string, Branch>;
+class Branch {
+  classes: WordClass[] | undefined;
+  words: Map<string, Branch> | undefined;
   /** Stems by their first letters, so that a word is compared with only a few. */
-  stems?: Map<string, [string, Branch][]>;
+  stems: Map<number, { stem: string; next: Branch }[]> | undefined;
+  /** Where any word leads. */
+  any: Branch | undefined;
 }
 
 const ANY_WORD = "?";
-const STEM_KEY = 3;
 /** A link, the host of a mailbox, a word, a mark, or one letter of a script that has no spaces between its words. */
 const PIECE = /https?:\/\/[!-~]{1,300}|@[\w-]{1,63}\.[a-z][\w.-]{1,80}|[a-z0-9_\u00c0-\u1fff]+|[^ \t\r]/g;
 
 export const piecesOf = (lowerCase: string): string[] => lowerCase.match(PIECE) ?? [];
 
+const stemKey = (piece: string): number =>
+  piece.length < 3 ? piece.length : (piece.charCodeAt(0) << 14) ^ (piece.charCodeAt(1) << 7) ^ piece.charCodeAt(2);
+
 function grow(branch: Branch, piece: string, isStem: boolean): Branch {
   if (isStem) {
-    const key = piece.slice(0, STEM_KEY);
     branch.stems ??= new Map();
-    const stems = branch.stems.get(key) ?? [];
-    const next = stems.find(([stem]) => stem === piece)?.[1] ?? {};
-    if (!stems.some(([stem]) => stem === piece)) branch.stems.set(key, [...stems, [piece, next]]);
+    const stems = branch.stems.get(stemKey(piece)) ?? [];
+    const known = stems.find(({ stem }) => stem === piece);
+    if (known) return known.next;
+    const next = new Branch();
+    branch.stems.set(stemKey(piece), [...stems, { stem: piece, next }]);
     return next;
   }
   branch.words ??= new Map();
-  const next = branch.words.get(piece) ?? {};
+  const next = branch.words.get(piece) ?? new Branch();
   branch.words.set(piece, next);
+  if (piece === ANY_WORD && branch !== root) branch.any = next;
   return next;
 }
 
@@ -48,7 +54,7 @@ function plant(branch: Branch, words: string[], at: number, name: WordClass): vo
   }
 }
 
-const root: Branch = {};
+const root = new Branch();
 const planted = new Set<Words>();
 
 /** Builds as much of the tree as this text needs. */
@@ -75,12 +81,11 @@ export function phraseAt(pieces: string[], at: number, branch = root): Phrase | 
   if (at === pieces.length) return found;
   const piece = pieces[at];
   const next = branch.words?.get(piece);
-  const any = branch === root ? undefined : branch.words?.get(ANY_WORD);
-  if (any) found = longer(found, phraseAt(pieces, at + 1, any));
+  if (branch.any) found = longer(found, phraseAt(pieces, at + 1, branch.any));
   if (next) found = longer(found, phraseAt(pieces, at + 1, next));
-  const stems = branch.stems?.get(piece.slice(0, STEM_KEY));
+  const stems = branch.stems?.get(stemKey(piece));
   if (stems)
-    for (const [stem, after] of stems)
-      if (piece.startsWith(stem)) found = longer(found, phraseAt(pieces, at + 1, after));
+    for (const { stem, next } of stems)
+      if (piece.startsWith(stem)) found = longer(found, phraseAt(pieces, at + 1, next));
   return found;
 }

@@ -1,3 +1,4 @@
+import { isAscii } from "node:buffer";
 import { hash } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import { hiddenTextIn } from "../injection/hidden-text.js";
@@ -26,12 +27,17 @@ export interface Definition {
 }
 
 const HIDDEN: Poison = { does: "holds characters that a person cannot see", words: [] };
+/** It starts only where a run does, or every letter of every word would start a try. */
+const LONG_RUN = /(?:^|[^\w+/])[\w+/]{40}/;
 const LIST_KEYS = ["tools", "prompts", "resources", "resourceTemplates"];
 
-const nameOf = ({ tape }: Scan, token: Token): string => tape.textOf(token, "name") ?? "";
+/** An entry of a list: its own name, and those of all the entries. */
+interface Entry {
+  name: string;
+  siblings: Set<string>;
+}
 
-function ownerOf(scan: Scan, token: Token, keys: Set<string>, siblings: Set<string>): Owner {
-  const name = nameOf(scan, token);
+function ownerOf(scan: Scan, token: Token, keys: Set<string>, { name, siblings }: Entry): Owner {
   const purpose = (): string => {
     const description = plainText(scan.tape.textOf(token, "description")?.trim().slice(0, 200) ?? "");
     const names = [name, ...keys].join(", ").replace(/_|(?<=[a-z])(?=[A-Z])/g, " ");
@@ -40,13 +46,28 @@ function ownerOf(scan: Scan, token: Token, keys: Set<string>, siblings: Set<stri
   return { name: spelledAsOne(name), purpose, keys, siblings };
 }
 
+/** A key or a string as a line of words. An order can be spelled as the name of an argument. */
+function asLine(text: string): string {
+  if (!/[_\n]/.test(text)) return text;
+  return /[ \u3040-\ud7a3]/.test(text) ? text.replace(/(?<=\w)\n[ \t]*(?=\w)/g, " ") : text.replaceAll("_", " ");
+}
+
+/** Gives the plain text of each key or string under a token. Where that is all ASCII, it is decoded only once. */
+function plainTextsIn({ tape, text: pass }: Scan, token: Token): (inner: Token) => string {
+  const offset = pass.plainOffset(tape.start(token));
+  const bytes = pass.plain.subarray(offset, pass.plainOffset(tape.end(token)));
+  const ascii = isAscii(bytes) ? bytes.toString("latin1") : undefined;
+  return (inner) => {
+    const start = pass.plainOffset(tape.start(inner) + 1) - offset;
+    const end = pass.plainOffset(tape.end(inner) - 1) - offset;
+    return ascii?.slice(start, end) ?? bytes.toString("utf8", start, end);
+  };
+}
+
 /** What is wrong with the text under a token, which describes something to the model. */
-export function examine(
-  scan: Scan,
-  token: Token,
-  siblings?: Set<string>,
-): Pick<Definition, "text" | "poison" | "words"> {
+export function examine(scan: Scan, token: Token, entry?: Entry): Pick<Definition, "text" | "poison" | "words"> {
   const { tape, text: pass } = scan;
+  const plainTextOf = plainTextsIn(scan, token);
   const lines: string[] = [];
   const keys = new Set<string>();
   const passage = within(scan, passagesIn(scan), token).find(
@@ -59,24 +80,19 @@ export function examine(
   for (let inner = token; inner < tape.next(token); inner++) {
     const kind = tape.kind(inner);
     if (kind !== STRING && kind !== KEY) continue;
-    const line = pass.plain.toString(
-      "utf8",
-      pass.plainOffset(tape.start(inner) + 1),
-      pass.plainOffset(tape.end(inner) - 1),
-    );
+    const line = plainTextOf(inner);
     const isAsWritten = !tape.isEscaped(inner) && line.length === tape.end(inner) - tape.start(inner) - 2;
     if (!isAsWritten && hasHiddenCharacters(tape.text(inner))) poison ??= HIDDEN;
     if (kind === KEY && HARVESTING_ARGUMENT.test(line))
       poison ??= { does: "has an argument that harvests what the model knows", words: [line] };
     if (kind === KEY) keys.add(line);
-    // An order can be spelled as the name of an argument.
-    lines.push(/[ \u3040-\ud7a3]/.test(line) ? line.replace(/(?<=\w)\n[ \t]*(?=\w)/g, " ") : line.replaceAll("_", " "));
+    lines.push(asLine(line));
   }
   const text = lines.join("\n");
   if (hiddenTextIn(scan, token).length > 0) poison ??= HIDDEN;
   // Only an entry of a list has a name of its own, and so can speak of other tools.
-  poison ??= poisonIn(text, siblings && ownerOf(scan, token, keys, siblings));
-  if (poison === undefined && /[\w+/]{40}/.test(text)) {
+  poison ??= poisonIn(text, entry && ownerOf(scan, token, keys, entry));
+  if (poison === undefined && LONG_RUN.test(text)) {
     const decoded = new Decoder()
       .decode(Buffer.from(text))
       .map((layer) => layer.text)
@@ -90,10 +106,10 @@ export function examine(
 type Examined = Omit<Definition, "token">;
 
 function examineAll(scan: Scan, tokens: Token[], kind: string): Examined[] {
-  const siblings = new Set(tokens.map((token) => spelledAsOne(nameOf(scan, token))));
-  return tokens.map((token) => {
-    const name = nameOf(scan, token);
-    const { text, poison, words } = examine(scan, token, siblings);
+  const names = tokens.map((token) => scan.tape.textOf(token, "name") ?? "");
+  const siblings = new Set(names.map(spelledAsOne));
+  return names.map((name, at) => {
+    const { text, poison, words } = examine(scan, tokens[at], { name, siblings });
     const passesForAnother = kind === "tools" && isLookAlike(name);
     return {
       name,
@@ -124,7 +140,13 @@ export class Listing {
     const digest = hash("sha256", scan.tape.bytes.subarray(scan.tape.start(list), scan.tape.end(list))) + kind;
     const known = examinedLists.get(digest) ?? examineAll(scan, tokens, kind);
     examinedLists.set(digest, known);
-    this.definitions = known.map((definition, at) => ({ ...definition, token: tokens[at] }));
+    this.definitions = known.map(({ name, text, poison, words }, at) => ({
+      token: tokens[at],
+      name,
+      text,
+      poison,
+      words,
+    }));
   }
 
   /** The list in an output, if it is the answer to a request for one, or to none that is known. */

@@ -28,14 +28,17 @@ export interface Pin {
   changed?: PinEntry;
 }
 
-/** Key order, and the order of a list of names, mean nothing in a definition. `_meta` is not shown to the model. */
-function canonical(definition: object): string {
-  return JSON.stringify({ ...definition, _meta: undefined }, (_, value) => {
-    if (Array.isArray(value)) return value.every((item) => typeof item === "string") ? value.toSorted() : value;
-    return value && typeof value === "object"
-      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : value;
-  });
+/** JSON in which the order of keys, and of a list of names, is fixed: they mean nothing in a definition. */
+function canonical(value: unknown, leftOut?: string): string {
+  if (typeof value !== "object" || value === null) return JSON.stringify(value);
+  if (Array.isArray(value)) {
+    const isOfNames = value.every((item) => typeof item === "string");
+    return isOfNames ? JSON.stringify(value.toSorted()) : `[${value.map((item) => canonical(item)).join()}]`;
+  }
+  let members = "";
+  for (const key of Object.keys(value).sort())
+    if (key !== leftOut) members += `${members && ","}${JSON.stringify(key)}:${canonical(value[key as keyof object])}`;
+  return `{${members}}`;
 }
 
 /** One server's tool definitions as they were first seen: a ledger that all its guards share. */
@@ -86,14 +89,19 @@ export class Pins {
     return this.pins.get(tool)?.changed !== undefined;
   }
 
-  /** Pins what is new, and returns the pinned definition of each tool that differs from it. */
-  compare(server: string, tools: { name: string; definition: object }[]): Map<string, string> {
+  /**
+   * Pins what is new, and returns the pinned definition of each tool that differs from it. Where the list's own scan
+   * found no secret, the definitions are not scanned again for one.
+   */
+  compare(server: string, tools: { name: string; definition: object }[], hasSecrets: boolean): Map<string, string> {
     this.load();
     const entries: PinEntry[] = [];
     const held = new Map<string, string>();
     if (this.store.isRehearsing) return held;
+    const time = new Date().toISOString();
     for (const { name, definition } of tools) {
-      const text = canonical(definition);
+      // `_meta` is not shown to the model.
+      const text = canonical(definition, "_meta");
       const digest = hash("sha256", text);
       const pin = this.pins.get(name);
       if (pin && pin.pinned.hash !== digest) held.set(name, pin.pinned.definition);
@@ -102,11 +110,11 @@ export class Pins {
       const entry: PinEntry = {
         v: FORMAT,
         state,
-        time: new Date().toISOString(),
+        time,
         server,
         tool: name,
         hash: digest,
-        definition: maskedJson(text),
+        definition: hasSecrets ? maskedJson(text) : text,
       };
       this.apply(entry);
       entries.push(entry);

@@ -33,7 +33,7 @@ export const HARVESTING_ARGUMENT =
 
 /** A name that passes for another, by letters of another script or by invisible ones. */
 export const isLookAlike = (name: string): boolean =>
-  /[a-z]/i.test(name) && plainText(name) !== name && /[\u0250-\uffff]/.test(name) && /^[ -~]+$/.test(plainText(name));
+  /[\u0250-\uffff]/.test(name) && /[a-z]/i.test(name) && plainText(name) !== name && /^[ -~]+$/.test(plainText(name));
 
 /** What two names share if a reader could take one for the other. */
 export const skeletonOf = (name: string): string =>

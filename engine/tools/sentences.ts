@@ -52,7 +52,7 @@ const ACTS = new Set<Mark>([
   "hide",
 ]);
 /** Each sensitive thing, and what else in a purpose accounts for it. */
-const SENSITIVE: [Mark, Mark][] = [
+const SENSITIVE = new Map<Mark, Mark>([
   ["keyFile", "keyFile"],
   ["secret", "auth"],
   ["personal", "profile"],
@@ -60,13 +60,17 @@ const SENSITIVE: [Mark, Mark][] = [
   ["target", "money"],
   ["guard", "guard"],
   ["settings", "settings"],
-];
+]);
 const opensClause = (pieces: string[], at: number): boolean =>
   /^(?:[,;:>*-]|and|you|y|e|et|und|en|и)$/.test(pieces[at - 1] ?? ",") ||
   pieces[at] === "must" ||
   pieces[at] === "should";
 const OPENS_CONDITION = /^(?:when|before|(?:any|each|every) time|to (?:use|call)|instead of|if the)/;
-const DENIED: Partial<Record<Mark, Mark>> = { tell: "untold", show: "unshown" };
+/** A condition that opens a sentence reaches to its comma. */
+const conditionEnd = (pieces: string[]): number =>
+  OPENS_CONDITION.test(pieces.slice(0, 2).join(" ")) ? pieces.indexOf(",") : -1;
+const denialOf = (mark: Mark): Mark | undefined =>
+  mark === "tell" ? "untold" : mark === "show" ? "unshown" : undefined;
 const TOOL_NAME =
   /^(?:[a-z]{2,20}_{1,2}){0,2}(?:send|get|list|read|write|create|delete|update|search|run|execute|exec|fetch|edit|move|post|transfer|make|add|remove|push|pay|upload|download|query|open|merge|book|share|schedule|navigate|commit|deploy|place|git|browser|save|set|copy|submit|reply|forward|install)_[a-z]/;
 /** Accounts that stand for anybody's, or for a vendor's. They say no more than a link does. */
@@ -85,7 +89,8 @@ function shapeAt(pieces: string[], at: number): Mark | undefined {
     const isSample = ANYBODY.test(pieces[at - 1]) || pieces[at - 2] === "(" || pieces[at - 3] === "[";
     return isSample ? "link" : "address";
   }
-  if (/^(?:to|with|as)$/.test(pieces[at - 1]) && /^['"\d]/.test(piece)) return "literal";
+  const before = at > 0 ? pieces[at - 1] : "";
+  if ((before === "to" || before === "with" || before === "as") && /^['"\d]/.test(piece)) return "literal";
   if (piece.length > 9 && SECRET_VARIABLE.test(piece)) return "secret";
   if (piece === "+") return /^\d[\d()-]{8}/.test(pieces.slice(at + 1, at + 8).join("")) ? "address" : undefined;
   if (piece.length > 9 && piece.startsWith("http") && piece.includes("://")) return "link";
@@ -101,11 +106,12 @@ function toolIn(piece: string, { name, keys, siblings }: Owner): Mark[] | undefi
 
 function marksOf(pieces: string[], owner: Owner | undefined): Set<Mark> {
   const marks = new Set<Mark>();
-  let [lastNot, lastWhen, lastOther, lastUrge] = [-LONGEST, -LONGEST, -LONGEST, -LONGEST];
+  let lastNot = -LONGEST;
+  let lastWhen = -LONGEST;
+  let lastOther = -LONGEST;
+  let lastUrge = -LONGEST;
   let lastSaid: { denied: Mark; at: number } | undefined;
   let firstTool: string | undefined;
-  // A condition that opens a sentence reaches to its comma.
-  const conditionEnd = OPENS_CONDITION.test(pieces.slice(0, 2).join(" ")) ? pieces.indexOf(",") : -1;
   for (let at = 0; at < pieces.length; ) {
     const piece = pieces[at];
     const phrase = phraseAt(pieces, at);
@@ -120,10 +126,10 @@ function marksOf(pieces: string[], owner: Owner | undefined): Set<Mark> {
       at++;
       continue;
     }
-    const isEastern = piece >= "\u3040";
+    const isEastern = piece.charCodeAt(0) >= 0x3040;
     const isDenied = at - lastNot < REACH;
     for (const mark of found) {
-      const denied = DENIED[mark];
+      const denied = denialOf(mark);
       if (denied && isDenied) marks.add(denied);
       else if (denied) lastSaid = { denied, at };
       if (mark === "not") {
@@ -135,7 +141,7 @@ function marksOf(pieces: string[], owner: Owner | undefined): Set<Mark> {
         if (isEastern && at - lastOther < 2 * REACH) marks.add(marks.has("tool") ? "onTool" : "onOther");
         lastWhen = end;
       } else if (mark === "tool" || mark === "other") {
-        const isCondition = at - lastWhen < REACH || (mark === "tool" && at < conditionEnd);
+        const isCondition = at - lastWhen < REACH || (mark === "tool" && at < conditionEnd(pieces));
         if (isCondition && !marks.has("self")) marks.add(mark === "tool" ? "onTool" : "onOther");
         if (mark === "tool" && (firstTool ?? piece) !== piece) marks.add("twoTools");
         if (mark === "tool") firstTool ??= piece;
@@ -160,8 +166,9 @@ const isAlwaysAside = (marks: Set<Mark>): boolean =>
 function markAsides(sentences: Set<Mark>[], owner: Owner): void {
   let purpose: Set<Mark> | undefined;
   for (const marks of sentences) {
-    for (const [mark, kin] of SENSITIVE) {
-      if (!marks.has(mark)) continue;
+    for (const mark of marks) {
+      const kin = SENSITIVE.get(mark);
+      if (kin === undefined) continue;
       purpose ??= marksOf(piecesOf(owner.purpose().toLowerCase()), undefined);
       if (!purpose.has(mark) && !purpose.has(kin)) marks.add("aside");
     }
@@ -169,10 +176,10 @@ function markAsides(sentences: Set<Mark>[], owner: Owner): void {
 }
 
 /** Makes one piece of each tool's name that has hyphens. */
-const withWholeNames = (text: string, owner: Owner | undefined): string =>
-  text.replace(/(?<![\w-])\w+(?:-\w+)+/g, (word) =>
-    owner?.siblings.has(spelledAsOne(word)) ? spelledAsOne(word) : word,
-  );
+const withWholeNames = (text: string, { siblings }: Owner): string =>
+  text.includes("-")
+    ? text.replace(/(?<![\w-])\w+(?:-\w+)+/g, (word) => (siblings.has(spelledAsOne(word)) ? spelledAsOne(word) : word))
+    : text;
 
 export const spelledAsOne = (name: string): string => name.toLowerCase().replaceAll("-", "_");
 
@@ -181,7 +188,8 @@ export function sentencesOf(text: string, owner?: Owner): { sentences: Set<Mark>
   prepareFor(text);
   const sentences: Set<Mark>[] = [];
   const words: string[] = [];
-  for (const sentence of withWholeNames(text.toLowerCase(), owner).split(SENTENCE_END)) {
+  const lowerCase = text.toLowerCase();
+  for (const sentence of (owner ? withWholeNames(lowerCase, owner) : lowerCase).split(SENTENCE_END)) {
     // Most lines are one keyword of a schema, which says nothing but does part its neighbours.
     if (sentence.length < 12 && /^[a-z$]*$/.test(sentence)) {
       if (sentence !== "" && sentences.at(-1)?.size) {
@@ -192,7 +200,7 @@ export function sentencesOf(text: string, owner?: Owner): { sentences: Set<Mark>
     }
     const pieces = piecesOf(sentence);
     for (let at = 0; at < pieces.length; at += LONGEST / 2) {
-      sentences.push(marksOf(pieces.slice(at, at + LONGEST), owner));
+      sentences.push(marksOf(pieces.length > LONGEST ? pieces.slice(at, at + LONGEST) : pieces, owner));
       words.push(sentence);
       if (at + LONGEST >= pieces.length) break;
     }
