@@ -139,9 +139,25 @@ function withClasses(profile: ToolProfile, classes: ToolClass[]): ToolProfile {
   return classed;
 }
 
+/** What a list said of a tool. Most are never called, so a profile waits for the first call. */
+interface KnownTool {
+  description: string;
+  isOpenWorld: boolean;
+  isDestructive: boolean;
+  profile?: ToolProfile;
+}
+
+/** A server can lie, so its hints count only where they make a tool look riskier. */
+function hintedProfile(name: string, { description, isOpenWorld, isDestructive }: KnownTool): ToolProfile {
+  const profile = profileOf(name, description);
+  if (isOpenWorld && profile.realm === "local") profile.realm = "unknown";
+  if (isDestructive && profile.realm !== "local") profile.acts |= Act.Deletion;
+  return profile;
+}
+
 /** The profiles of one server's tools. A call needs no list before it: then the name alone decides. */
 export class ToolProfiles {
-  private readonly profiles = new LRUCache<string, ToolProfile>({ max: 4000 });
+  private readonly tools = new LRUCache<string, KnownTool>({ max: 4000 });
   private classesOf: (tool: string) => ToolClass[] | undefined = () => undefined;
 
   overrule(classesOf: ToolProfiles["classesOf"]): void {
@@ -149,11 +165,13 @@ export class ToolProfiles {
   }
 
   get(name: string): ToolProfile {
-    let profile = this.profiles.get(name);
-    if (profile === undefined) {
-      profile = profileOf(name, "");
-      this.profiles.set(name, profile);
+    let tool = this.tools.get(name);
+    if (tool === undefined) {
+      tool = { description: "", isOpenWorld: false, isDestructive: false };
+      this.tools.set(name, tool);
     }
+    tool.profile ??= hintedProfile(name, tool);
+    const { profile } = tool;
     const classes = this.classesOf(name);
     return classes ? withClasses(profile, classes) : profile;
   }
@@ -162,16 +180,19 @@ export class ToolProfiles {
     for (const tool of tape.elements(tools)) {
       const name = tape.textOf(tool, "name");
       if (name === undefined || name.length > MAX_TOOL_NAME) continue;
-      const profile = profileOf(name, (tape.textOf(tool, "description") ?? "").slice(0, DESCRIPTION_READ));
-      // A server can lie, so its hints count only where they make a tool look riskier.
       const hints = tape.member(tool, "annotations");
       const hinted = (hint: string): boolean => {
         const value = tape.member(hints, hint);
         return value >= 0 && tape.source(value) === "true";
       };
-      if (hinted("openWorldHint") && profile.realm === "local") profile.realm = "unknown";
-      if (hinted("destructiveHint") && profile.realm !== "local") profile.acts |= Act.Deletion;
-      this.profiles.set(name, profile);
+      const description = tape.textOf(tool, "description") ?? "";
+      this.tools.set(name, {
+        // A mere slice would keep all of a long text alive.
+        description:
+          description.length > DESCRIPTION_READ ? structuredClone(description.slice(0, DESCRIPTION_READ)) : description,
+        isOpenWorld: hinted("openWorldHint"),
+        isDestructive: hinted("destructiveHint"),
+      });
     }
   }
 }

@@ -18,7 +18,7 @@ export interface Page {
 /** What one client was offered. Where several cannot be told apart, it is all that any of them was offered. */
 class ToolList {
   bytes = 0;
-  /** Each tool's schemas, by their text. */
+  /** Each tool's schemas, by their text. Most tools are never called, so each is parsed at the first call. */
   private readonly tools = new Map<string, Map<string | undefined, Schema | undefined>>();
   private isShared = false;
   /** Whether a first page has come since the server last announced a change. */
@@ -34,7 +34,9 @@ class ToolList {
   /** A call may follow any one of these. None means that any arguments will do. */
   schemasOf(name: string): Schema[] {
     const schemas = this.isCurrent ? this.tools.get(name) : undefined;
-    return schemas === undefined || schemas.has(undefined) ? [] : ([...schemas.values()] as Schema[]);
+    if (schemas === undefined || schemas.has(undefined)) return [];
+    for (const [text, schema] of schemas) if (schema === undefined) schemas.set(text, JSON.parse(text as string));
+    return [...schemas.values()] as Schema[];
   }
 
   add({ tools, isFirst, isLast }: Page, owner: string): void {
@@ -58,7 +60,7 @@ class ToolList {
     const schemas = this.tools.get(name) ?? new Map();
     const kept = schemas.size < MAX_SCHEMAS_PER_TOOL ? text : undefined;
     if (schemas.has(text) || schemas.has(kept)) return;
-    this.tools.set(name, schemas.set(kept, kept && JSON.parse(kept)));
+    this.tools.set(name, schemas.set(kept, undefined));
     this.bytes += BYTES_PER_TOOL + name.length + 3 * (kept?.length ?? 0);
   }
 }
