@@ -5,7 +5,7 @@ import { MAX_MESSAGE_BYTES, PROTOCOL_VERSION } from "../../../protocol/limits.js
 import { LineSplitter } from "../../../protocol/lines.js";
 import type { EngineOptions } from "../engine-options.js";
 import { commandOf, timeoutOf } from "./settings.js";
-import { type Answer, controlLine, readAnswer } from "./wire.js";
+import { type Answer, controlLine, type Line, readAnswer } from "./wire.js";
 
 /** Redactions can make a message longer than the one that was sent. */
 const MAX_ANSWER_BYTES = 4 * MAX_MESSAGE_BYTES;
@@ -81,12 +81,15 @@ export class EngineChild {
     this.greet(options);
   }
 
-  ask(id: number, line: Buffer | string, question: Question): void {
+  ask(id: number, line: Line, question: Question): void {
     if (this.over || this.stopping) {
       question.settle();
       return;
     }
-    this.child.stdin.write(line);
+    const { stdin } = this.child;
+    stdin.cork();
+    for (const part of line) stdin.write(part);
+    stdin.uncork();
     this.waiting.set(id, question);
     if (this.timer) this.timer.ref();
     else this.watchDeadline(this.timeoutMs);

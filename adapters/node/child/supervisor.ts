@@ -4,7 +4,7 @@ import { parseJson, refuseUnchecked, UNCHECKED } from "../fallback.js";
 import { log, messageOf } from "../log.js";
 import { cannotStart, EngineChild } from "./engine-child.js";
 import { failsOpen, onlyWatches } from "./settings.js";
-import { type Answer, controlLine, isVerdict, messageLine } from "./wire.js";
+import { type Answer, controlLine, isVerdict, type Line, messageLine } from "./wire.js";
 
 const FIRST_PAUSE_MS = 500;
 const LONGEST_PAUSE_MS = 10_000;
@@ -54,13 +54,7 @@ export class Supervisor implements Checker {
     await child?.stop();
   }
 
-  private ask(
-    id: number,
-    line: Buffer | string,
-    conn: string,
-    fallback: () => Verdict,
-    onHeld?: () => void,
-  ): Promise<Verdict> {
+  private ask(id: number, line: Line, conn: string, fallback: () => Verdict, onHeld?: () => void): Promise<Verdict> {
     return new Promise((resolve) => {
       const child = this.child ?? this.start();
       const settle = (answer?: Answer): void => {

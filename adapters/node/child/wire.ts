@@ -6,6 +6,7 @@ const TAB = 9;
 const CLOSING_BRACE = 125;
 const PLAIN_ALLOW = /^\{"id":(\d+),"verdict":"allow"\}\n$/;
 const PLAIN_ALLOW_BYTES = 48;
+const LONGEST_COPIED = 16 * 1024;
 const VERDICTS: unknown[] = ["allow", "block", "throttle"];
 
 /** The members of any answer. Which of them are there depends on the line that it answers. */
@@ -18,10 +19,14 @@ export interface Answer extends Partial<Verdict> {
   closed?: boolean;
 }
 
-/** Splices the message's own bytes into an envelope, with one copy. */
-export function messageLine(id: number, context: Context, message: Buffer): Buffer {
+/** A line, in the parts that are written for it. */
+export type Line = (Buffer | string)[];
+
+/** Splices the message's own bytes into an envelope. A large one is copied only if it has an LF to replace. */
+export function messageLine(id: number, context: Context, message: Buffer): Line {
   const head = `{"id":${id},${JSON.stringify(context).slice(1, -1)},"message":`;
   const body = message.length > MAX_MESSAGE_BYTES ? message.subarray(0, MAX_MESSAGE_BYTES + 1) : message;
+  if (body.length > LONGEST_COPIED && !body.includes(LF)) return [head, body, "}\n"];
   const start = Buffer.byteLength(head);
   const line = Buffer.allocUnsafe(start + body.length + 2);
   line.write(head);
@@ -29,11 +34,12 @@ export function messageLine(id: number, context: Context, message: Buffer): Buff
   for (let at = body.indexOf(LF); at >= 0; at = body.indexOf(LF, at + 1)) line[start + at] = TAB;
   line[line.length - 2] = CLOSING_BRACE;
   line[line.length - 1] = LF;
-  return line;
+  return [line];
 }
 
-export const controlLine = (id: number, op: string, members: object): string =>
-  `${JSON.stringify({ id, op, ...members })}\n`;
+export const controlLine = (id: number, op: string, members: object): Line => [
+  `${JSON.stringify({ id, op, ...members })}\n`,
+];
 
 /** Reads an answer, leaving `reply` and `forward` as bytes. Throws on a line that is not a JSON object. */
 export function readAnswer(line: Buffer): [id: unknown, answer: Answer] {

@@ -1,4 +1,5 @@
 import { MAX_MESSAGE_BYTES } from "../../../protocol/limits.js";
+import { joinInTurns } from "./joining.js";
 
 export type Body = Buffer | AsyncIterable<Uint8Array>;
 
@@ -20,13 +21,13 @@ export async function gather(source: AsyncIterable<Uint8Array>): Promise<{ start
   for (let size = 0; size <= MAX_MESSAGE_BYTES; ) {
     const { done, value } = await chunks.next();
     if (done) {
-      const whole = Buffer.concat(parts);
+      const whole = await joinInTurns(parts);
       return { start: whole, whole };
     }
     parts.push(value);
     size += value.length;
   }
-  const start = Buffer.concat(parts);
+  const start = await joinInTurns(parts);
   async function* whole() {
     yield start;
     yield* { [Symbol.asyncIterator]: () => chunks };

@@ -1,8 +1,10 @@
 import { Transform, type TransformCallback } from "node:stream";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { MAX_ENVELOPE_BYTES, MAX_MESSAGE_BYTES } from "../../../protocol/limits.js";
 import { passesOriginal } from "../checker.js";
 import { startsLikeJson } from "./bodies.js";
 import type { Exchange } from "./exchange.js";
+import { joinInTurns } from "./joining.js";
 import { formatEvent, type SseEvent, type SsePiece, SseSplitter } from "./sse-splitter.js";
 
 export const MESSAGE_EVENT = [Buffer.from("event: message")];
@@ -37,7 +39,7 @@ export async function checkEvents(exchange: Exchange, whole: Buffer): Promise<Bu
   const events = new EventCheck(exchange, passed);
   await events.push(whole);
   await events.end();
-  return Buffer.concat(passed);
+  return joinInTurns(passed);
 }
 
 class EventCheck {
@@ -61,7 +63,8 @@ class EventCheck {
     for (const piece of pieces) {
       if (this.sink.destroyed) return;
       if (piece.kind === "event") this.lastPassed = await this.passes(piece);
-      if (piece.kind === "filler" || this.lastPassed) this.sink.push(piece.raw);
+      if (piece.kind === "pause") await nextTurn();
+      else if (piece.kind === "filler" || this.lastPassed) this.sink.push(piece.raw);
       if (piece.kind === "event") this.exchange.request.onEvent?.(piece);
     }
   }

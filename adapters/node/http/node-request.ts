@@ -5,6 +5,7 @@ import { MAX_MESSAGE_BYTES } from "../../../protocol/limits.js";
 import { bytesOfParsed, NO_BYTES, parsedLike } from "./bodies.js";
 import type { Post } from "./exchange.js";
 import type { HeaderPairs } from "./headers.js";
+import { joinInTurns } from "./joining.js";
 
 /** A request, with what Express and body parsers add to it. */
 export interface NodeRequest extends IncomingMessage {
@@ -79,7 +80,7 @@ function peek(request: IncomingMessage): Buffer | Promise<Buffer> {
   }
   return new Promise((resolve) => {
     const { push } = request;
-    const parts = [early];
+    const parts = early.length > 0 ? [early] : [];
     let size = early.length;
     request.push = (chunk: Buffer | null) => {
       if (chunk) {
@@ -87,11 +88,10 @@ function peek(request: IncomingMessage): Buffer | Promise<Buffer> {
         size += chunk.length;
         if (size <= MAX_MESSAGE_BYTES) return true;
       }
-      const bytes = Buffer.concat(parts);
       request.push = push;
-      request.push(bytes);
+      for (const part of parts) request.push(part);
       if (!chunk) request.push(null);
-      resolve(bytes);
+      resolve(joinInTurns(parts));
       return false;
     };
     // HTTP/2 too pushes nothing until it is asked.

@@ -1,3 +1,6 @@
+import { NO_BYTES } from "./bodies.js";
+import { joining } from "./joining.js";
+
 const LF = 10;
 const CR = 13;
 const SPACE = 32;
@@ -18,8 +21,13 @@ export interface SseEvent {
   cut: boolean;
 }
 
-/** The pieces' `raw` bytes, joined, are the stream. Filler is a comment between events, or the LF of a split CRLF. */
-export type SsePiece = SseEvent | { kind: "filler" | "overflow"; raw: Buffer };
+/**
+ * The pieces' `raw` bytes, joined, are the stream. Filler is a comment between events, or the LF of a split CRLF.
+ * A pause is empty, and comes while a large event is being put together.
+ */
+export type SsePiece = SseEvent | { kind: "filler" | "overflow" | "pause"; raw: Buffer };
+
+const PAUSE: SsePiece = { kind: "pause", raw: NO_BYTES };
 
 /** Splits server-sent events and, unlike a client's parser, keeps their bytes, so that they can pass unchanged. */
 export class SseSplitter {
@@ -35,18 +43,23 @@ export class SseSplitter {
     let start = 0;
     if (this.afterCr && chunk[0] === LF) {
       start = 1;
-      if (this.size > 0 || this.overflowing) yield* this.keep(NEWLINE);
+      if (this.isInEvent) yield* this.keep(NEWLINE);
       else yield { kind: "filler", raw: NEWLINE };
     }
     if (chunk.length > 0) this.afterCr = chunk[chunk.length - 1] === CR;
+    // An event's lines are kept together, so one that comes in one chunk is never copied.
+    let kept = start;
     for (const [end, next] of lineEnds(chunk, start)) {
       const blank = end === start && !this.inLine;
-      const firstLine = this.size === 0 && !this.overflowing;
       this.inLine = end === next;
-      const line = chunk.subarray(start, next);
       // A keep-alive comment may come without a blank line after it.
-      if (firstLine && !this.inLine && line[0] === COLON) yield { kind: "filler", raw: line };
-      else yield* this.keep(line);
+      if (kept === start && !this.isInEvent && !this.inLine && chunk[start] === COLON) {
+        yield { kind: "filler", raw: chunk.subarray(start, next) };
+        kept = next;
+      } else if (blank || next === chunk.length) {
+        yield* this.keep(chunk.subarray(kept, next));
+        kept = next;
+      }
       if (blank) yield* this.end();
       start = next;
     }
@@ -54,8 +67,12 @@ export class SseSplitter {
 
   /** Hands over the open event. Some clients accept one that the end of the stream cuts short. */
   *end(): Generator<SsePiece> {
-    if (this.size > 0) yield this.takeEvent(false);
+    if (this.size > 0) yield* this.takeEvent(false);
     this.overflowing = false;
+  }
+
+  private get isInEvent(): boolean {
+    return this.size > 0 || this.overflowing;
   }
 
   private *keep(raw: Buffer): Generator<SsePiece> {
@@ -66,41 +83,45 @@ export class SseSplitter {
     this.parts.push(raw);
     this.size += raw.length;
     this.overflowing = this.size > this.limit;
-    if (this.overflowing) yield this.takeEvent(true);
+    if (this.overflowing) yield* this.takeEvent(true);
   }
 
-  private takeEvent(cut: boolean): SseEvent {
-    const raw = Buffer.concat(this.parts);
+  private *takeEvent(cut: boolean): Generator<SsePiece> {
+    const { parts } = this;
     this.parts = [];
     this.size = 0;
-    const data: Buffer[] = [];
-    const otherLines: Buffer[] = [];
-    let name = "";
-    let id: string | undefined;
-    // Any event starts the client's stream once those before it are withheld.
-    let start = 0;
-    for (const mark of MARKS) if (mark.equals(raw.subarray(start, start + mark.length))) start += mark.length;
-    const hasMarkedData = start > 0 && raw.toString("latin1", start, start + 4) === "data";
-    for (const [end, next] of lineEnds(raw, start)) {
-      const line = raw.subarray(start, end);
-      const value = valueIn(line, "data");
-      if (value) data.push(NEWLINE, value);
-      else if (line.length > 0) otherLines.push(line);
-      name = valueIn(line, "event")?.toString() ?? name;
-      id = valueIn(line, "id")?.toString() ?? id;
-      start = next;
-    }
-    return {
-      kind: "event",
-      raw,
-      // A client that skips no mark reads only the later lines, so no name may excuse them from the check.
-      name: hasMarkedData && data.length > 2 ? "" : name,
-      id,
-      data: data.length === 2 ? data[1] : Buffer.concat(data.slice(1)),
-      otherLines,
-      cut,
-    };
+    yield readEvent(yield* joining(parts, PAUSE), cut);
   }
+}
+
+function readEvent(raw: Buffer, cut: boolean): SseEvent {
+  const data: Buffer[] = [];
+  const otherLines: Buffer[] = [];
+  let name = "";
+  let id: string | undefined;
+  // Any event starts the client's stream once those before it are withheld.
+  let start = 0;
+  for (const mark of MARKS) if (mark.equals(raw.subarray(start, start + mark.length))) start += mark.length;
+  const hasMarkedData = start > 0 && raw.toString("latin1", start, start + 4) === "data";
+  for (const [end, next] of lineEnds(raw, start)) {
+    const line = raw.subarray(start, end);
+    const value = valueIn(line, "data");
+    if (value) data.push(NEWLINE, value);
+    else if (line.length > 0) otherLines.push(line);
+    name = valueIn(line, "event")?.toString() ?? name;
+    id = valueIn(line, "id")?.toString() ?? id;
+    start = next;
+  }
+  return {
+    kind: "event",
+    raw,
+    // A client that skips no mark reads only the later lines, so no name may excuse them from the check.
+    name: hasMarkedData && data.length > 2 ? "" : name,
+    id,
+    data: data.length === 2 ? data[1] : Buffer.concat(data.slice(1)),
+    otherLines,
+    cut,
+  };
 }
 
 /** Where each line's text ends and the next line starts. The two are equal for a last line that has no end. */
