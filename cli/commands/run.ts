@@ -3,6 +3,7 @@ import { StdioProxy } from "../../adapters/proxy/stdio-proxy.js";
 import { Engine } from "../../engine/engine.js";
 import { SetupError } from "../../engine/errors.js";
 import { PROXY_DEFAULTS } from "../../engine/options/resolve.js";
+import { warmUpForLists } from "../../engine/tools/warm-up.js";
 import { DASHBOARD_FLAGS, DASHBOARD_HELP, startDashboardIfAsked } from "../dashboard-flags.js";
 import { readGuardFlags } from "../flags.js";
 import { tuneRuntime } from "../runtime.js";
@@ -28,6 +29,7 @@ export async function main(args: string[]): Promise<void> {
   const proxy = new StdioProxy(engine, command, process.stdin, process.stdout);
   tuneRuntime();
   for (const signal of SIGNALS) process.on(signal, () => proxy.signal(signal));
+  warmUpForLists();
 
   const { code, signal } = await proxy.ended;
   engine.close();
