@@ -3,7 +3,7 @@ import { AuditLog } from "./audit/audit-log.js";
 import { Control } from "./control/control.js";
 import { Guard, maskedName } from "./guard.js";
 import { Lanes } from "./lanes.js";
-import { inSlices, LARGE_BYTES } from "./large-messages.js";
+import { LARGE_BYTES, scanInSteps } from "./large-messages.js";
 import { type Log, logToStderr } from "./log.js";
 import type { Listener } from "./mcp/requests.js";
 import { LiveConfiguration } from "./options/configuration.js";
@@ -12,6 +12,7 @@ import { DEFAULT_CONNECTION, Pipeline } from "./pipeline.js";
 import type { Policy } from "./policy/policy.js";
 import { Reporter } from "./report/reporter.js";
 import { Scan } from "./scan/scan.js";
+import { inTurns } from "./scan/steps.js";
 import { FileJournal } from "./state/file-journal.js";
 import { HomeWatch } from "./state/home-watch.js";
 import { openStore } from "./state/open-store.js";
@@ -81,17 +82,12 @@ export class Engine {
    */
   check(message: string | Uint8Array | object, context: Context = NO_CONTEXT): Verdict {
     const since = this.reporter ? performance.now() : 0;
-    const pipeline = this.rounds ? undefined : this.currentPipeline();
-    if (pipeline === undefined && !this.rounds) return ALLOW;
+    if (this.isOff) return ALLOW;
     const bytes = bytesOf(message);
     const scan = Scan.begin(bytes);
     scan.advance(bytes.length);
-    const verdict = this.rounds
-      ? this.rounds.judgeNow(
-          () => this.rehearse(scan, context),
-          () => this.currentPipeline()?.decide(scan, context) ?? ALLOW,
-        )
-      : (pipeline?.decide(scan, context) ?? ALLOW);
+    const decide = (): Verdict => this.currentPipeline()?.decide(scan, context) ?? ALLOW;
+    const verdict = this.rounds?.judgeNow(() => this.rehearse(scan, context), decide) ?? decide();
     scan.release();
     this.reporter?.noteVerdict(since);
     return verdict;
@@ -101,9 +97,13 @@ export class Engine {
    * As `check`, for a program that serves several connections: a message that takes time holds up only its own, on which
    * verdicts keep their order. Returns whether `done` has been called already, as it mostly has.
    */
-  submit(bytes: Buffer, context: Context, done: OnVerdict): boolean {
+  submit(bytes: Buffer | Promise<Buffer>, context: Context, done: OnVerdict): boolean {
     const timed = this.reporter?.timed(done) ?? done;
-    return this.lanes.run(context.conn ?? DEFAULT_CONNECTION, () => this.judge(bytes, context, timed));
+    return this.lanes.run(context.conn ?? DEFAULT_CONNECTION, () =>
+      bytes instanceof Promise
+        ? bytes.then((whole) => this.judge(whole, context, timed))
+        : this.judge(bytes, context, timed),
+    );
   }
 
   /** Judges an HTTP request that has no body, in its connection's order. */
@@ -174,6 +174,11 @@ export class Engine {
     this.reporter?.close();
   }
 
+  /** Whether a message need not even be scanned. With Redis, only its round trip shows the kill switch. */
+  private get isOff(): boolean {
+    return this.settings.mode === "off" && !this.rounds && this.currentPipeline() === undefined;
+  }
+
   private get isEnforcing(): boolean {
     this.configuration.refresh(Date.now());
     return this.settings.mode === "enforce" || this.settings.mode === "protect";
@@ -231,33 +236,21 @@ export class Engine {
 
   /** `askedAs` is the event under which a person has been asked about this call. */
   private judge(bytes: Buffer, context: Context, done: OnVerdict, askedAs?: string): Promise<void> | undefined {
-    if (this.rounds) return this.judgeWithRedis(this.rounds, bytes, context, done, askedAs);
-    const pipeline = this.currentPipeline(context.from);
-    if (pipeline === undefined) return void done(ALLOW);
+    if (this.isOff) return void done(ALLOW);
     const scan = Scan.begin(bytes);
     if (bytes.length > LARGE_BYTES)
-      return inSlices(scan, context.from).then(() =>
-        this.conclude(this.currentPipeline() ?? pipeline, scan, context, done, askedAs),
-      );
+      return inTurns(scanInSteps(scan, context.from)).then(() => this.conclude(scan, context, done, askedAs));
     scan.advance(bytes.length);
-    return this.conclude(pipeline, scan, context, done, askedAs);
+    return this.conclude(scan, context, done, askedAs);
   }
 
-  private async judgeWithRedis(
-    rounds: Rounds,
-    bytes: Buffer,
-    context: Context,
-    done: OnVerdict,
-    askedAs?: string,
-  ): Promise<void> {
-    const scan = Scan.begin(bytes);
-    if (bytes.length > LARGE_BYTES) await inSlices(scan, context.from);
-    else scan.advance(bytes.length);
-    const verdict = await rounds.judge(
-      () => this.rehearse(scan, context, askedAs),
-      () => this.currentPipeline()?.decideInTime(scan, context, askedAs) ?? ALLOW,
-    );
-    this.deliver(verdict, scan, done);
+  private conclude(scan: Scan, context: Context, done: OnVerdict, askedAs?: string): Promise<void> | undefined {
+    const decide = (): Verdict | Promise<Verdict> =>
+      this.currentPipeline(context.from)?.decideInTime(scan, context, askedAs) ?? ALLOW;
+    const verdict = this.rounds?.judge(() => this.rehearse(scan, context, askedAs), decide) ?? decide();
+    return verdict instanceof Promise
+      ? verdict.then((last) => this.deliver(last, scan, done))
+      : this.deliver(verdict, scan, done);
   }
 
   private deliver(verdict: Verdict, scan: Scan, done: OnVerdict): undefined {
@@ -271,18 +264,5 @@ export class Engine {
     if (this.currentPipeline() === undefined || this.parts === undefined) return true;
     this.parts.rehearsal?.run(scan, context, askedAs);
     return this.parts.guard.settings.failOpen;
-  }
-
-  private conclude(
-    pipeline: Pipeline,
-    scan: Scan,
-    context: Context,
-    done: OnVerdict,
-    askedAs?: string,
-  ): Promise<void> | undefined {
-    const verdict = pipeline.decideInTime(scan, context, askedAs);
-    return verdict instanceof Promise
-      ? verdict.then((last) => this.deliver(last, scan, done))
-      : this.deliver(verdict, scan, done);
   }
 }

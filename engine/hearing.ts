@@ -14,6 +14,7 @@ import { failureFinding, incompleteScan } from "./rules/failure.js";
 import { applyRules, type Exchange, type Finding } from "./rules/rule.js";
 import { shown } from "./rules/wording.js";
 import { MAX_MATCHES, type Scan } from "./scan/scan.js";
+import type { Steps } from "./scan/steps.js";
 import { NONE } from "./scan/tape.js";
 import { maskSecrets } from "./secrets/mask.js";
 import { type Context, refusalAmong } from "./verdict.js";
@@ -47,7 +48,7 @@ export class Hearing {
     this.judge = new Judge(guard);
   }
 
-  hear(scan: Scan, message: Message, arrival: Arrival): Case {
+  hear(scan: Scan, message: Message, arrival: Arrival, canPause: boolean): Case {
     const { conn, user, http, now } = arrival;
     const { sessions } = this.guard;
     const id = message.id === NONE ? undefined : scan.tape.source(message.id);
@@ -72,6 +73,7 @@ export class Hearing {
       effect: undefined,
       files: undefined,
       undescribed: undefined,
+      lessons: canPause ? [] : undefined,
       doubts: undefined,
       event: undefined,
     };
@@ -91,6 +93,17 @@ export class Hearing {
       subject.findings.push(this.failure(error, now));
     }
     return subject;
+  }
+
+  *learn(cases: Case[], now: number): Steps {
+    for (const { lessons = [], findings } of cases) {
+      try {
+        for (const lesson of lessons) yield* lesson;
+      } catch (error) {
+        findings.push(this.failure(error, now));
+      }
+    }
+    yield;
   }
 
   checkHttp({ conn, user, http, now }: Arrival, from: Direction, findings: Finding[], body?: Exchange["body"]): void {

@@ -18,6 +18,7 @@ import { poisonedDefinition } from "./rules/definitions.js";
 import { applyRules, type Finding } from "./rules/rule.js";
 import { destinationName, shownFrom } from "./rules/wording.js";
 import type { Scan } from "./scan/scan.js";
+import { atOnce, type Steps } from "./scan/steps.js";
 import { maskSecrets } from "./secrets/mask.js";
 import type { Session } from "./state/sessions.js";
 import { learnTools } from "./tools/learn-tools.js";
@@ -45,6 +46,8 @@ export interface Case {
   files: string[] | undefined;
   /** A call whose `reading`, `effect` and `files` are left to `describe`, since its verdict needs none of them. */
   undescribed: Call | undefined;
+  /** Of a large message that can pause: what it teaches, which must be stored before its verdict is released. */
+  lessons: Steps[] | undefined;
   /** What the rules could not settle, if there is a reviewer to ask. */
   doubts: Doubts | undefined;
   /** Its entry in the audit, once it has one. */
@@ -178,7 +181,8 @@ function judgeOutput(output: Output, subject: Case, findings: Finding[]): void {
   applyRules(OUTPUT_RULES, output, findings);
   findOwnPatterns(output, "results", findings);
   if (findings.length > 0) liftFromOutput(output, subject, findings);
-  learnFromOutput(output);
+  if (subject.lessons) subject.lessons.push(learnFromOutput(output));
+  else atOnce(learnFromOutput(output));
 }
 
 function describeUnprompted({ method }: Message): string {

@@ -2,26 +2,30 @@ import type { Direction } from "../protocol/schemas.js";
 import { mentionsIn } from "./flow/mentions.js";
 import { passagesIn } from "./injection/passages.js";
 import { requestsIn } from "./injection/requests.js";
+import { imagesWithGapsIn } from "./rules/results.js";
 import type { Scan } from "./scan/scan.js";
+import type { Steps } from "./scan/steps.js";
+import { commandPasswordsIn } from "./secrets/command-passwords.js";
 import { secretsIn } from "./secrets/find.js";
+import { allPersonalDataIn } from "./secrets/personal.js";
 
-/** A message over this size is scanned in slices, between which other connections are served. */
+/** A message over this size is scanned in turns, between which other connections are served. */
 export const LARGE_BYTES = 2 * 1024 * 1024;
-const SLICE_BYTES = 256 * 1024;
 
-/** A scan keeps what these find, so each can have a turn of its own before the rules ask for all at once. */
-const SEARCHES = { client: [secretsIn], server: [secretsIn, passagesIn, mentionsIn, requestsIn] };
+/** A scan keeps what these find, so they can take their turns before the rules ask for all at once. */
+const SEARCHES = {
+  client: [secretsIn, allPersonalDataIn, mentionsIn, commandPasswordsIn],
+  server: [secretsIn, allPersonalDataIn, mentionsIn, passagesIn, requestsIn, imagesWithGapsIn],
+};
 
-export async function inSlices(scan: Scan, from: Direction = "client"): Promise<void> {
-  do await new Promise(setImmediate);
-  while (!scan.advance(SLICE_BYTES));
+export function* scanInSteps(scan: Scan, from: Direction = "client"): Steps {
+  yield* scan.inSteps();
   for (const search of scan.fault === undefined ? SEARCHES[from] : []) {
-    await new Promise(setImmediate);
     try {
-      search(scan);
+      yield* search.inSteps(scan);
     } catch {
       // It fails again under the rules, which report that.
     }
   }
-  await new Promise(setImmediate);
+  yield;
 }

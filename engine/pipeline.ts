@@ -6,6 +6,7 @@ import { record, type Topic } from "./audit/recorder.js";
 import type { Guard } from "./guard.js";
 import { type Arrival, Hearing, topicOf } from "./hearing.js";
 import { type Case, describe } from "./judge.js";
+import { LARGE_BYTES } from "./large-messages.js";
 import type { Log } from "./log.js";
 import { HttpRequest, sessionKey } from "./mcp/http.js";
 import { isModern, type Message, readMessages } from "./mcp/message.js";
@@ -17,6 +18,7 @@ import { inputFinding } from "./rules/input.js";
 import type { Finding } from "./rules/rule.js";
 import { applyEdits, type Edit, removals } from "./scan/edits.js";
 import { Scan } from "./scan/scan.js";
+import { inTurns } from "./scan/steps.js";
 import { ARRAY } from "./scan/tape.js";
 import { type Problem, Unreadable } from "./unreadable.js";
 import { Tracker } from "./upstream/tracker.js";
@@ -117,14 +119,18 @@ export class Pipeline {
     if (!Array.isArray(messages)) return this.decideUnreadable(scan.tape.bytes, messages, arrival);
     const answered = this.decideAnswer(scan, messages[0], arrival);
     if (answered) return answered;
-    const first = this.hearing.hear(scan, messages[0], arrival);
-    if (messages.length > 1 || first.findings.length > 0 || first.request?.isTimedOut || first.doubts) {
-      const cases = [first, ...messages.slice(1).map((message) => this.hearing.hear(scan, message, arrival))];
+    // A remote store takes all that a message teaches in its one round trip.
+    const canPause = canWait && scan.tape.bytes.length > LARGE_BYTES && !this.guard.control.store.isRemote;
+    const first = this.hearing.hear(scan, messages[0], arrival, canPause);
+    if (messages.length > 1 || first.findings.length > 0 || first.request?.isTimedOut || first.doubts || canPause) {
+      const cases = [first, ...messages.slice(1).map((message) => this.hearing.hear(scan, message, arrival, canPause))];
       cases.forEach(describe);
       // A rehearsal may not know all of the secrets to mask, nor whether a doubtful call will pass.
-      return cases.some(({ doubts }) => doubts) && !this.guard.control.store.isRehearsing
-        ? this.review(scan, cases, arrival, canWait)
-        : this.conclude(scan, cases, arrival);
+      const settle = (): Verdict | Promise<Verdict> =>
+        cases.some(({ doubts }) => doubts) && !this.guard.control.store.isRehearsing
+          ? this.review(scan, cases, arrival, canWait)
+          : this.conclude(scan, cases, arrival);
+      return canPause ? inTurns(this.hearing.learn(cases, arrival.now)).then(settle) : settle();
     }
     this.unrecorded = { scan, subject: first, arrival };
     return ALLOW;

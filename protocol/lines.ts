@@ -1,6 +1,7 @@
 const LF = 10;
 /** Enough of an overlong line's end to hold the `id` that some SDKs write last. */
 const TAIL_BYTES = 1024;
+const LONG_LINE_BYTES = 2 * 1024 * 1024;
 
 /**
  * Splits a byte stream at LF, copying each byte at most once. A line keeps its LF.
@@ -14,6 +15,8 @@ export class LineSplitter {
   constructor(
     private readonly limit: number,
     private readonly onLine: (line: Buffer) => void,
+    /** For a reader that cannot wait while a long line is copied. */
+    private readonly onLongLine = (parts: Buffer[]): void => onLine(Buffer.concat(parts)),
   ) {}
 
   push(chunk: Buffer): void {
@@ -36,11 +39,13 @@ export class LineSplitter {
   /** Hands over what is left: a last line needs no LF. */
   end(): void {
     if (this.size === 0) return;
-    const line = Buffer.concat(this.tail ? [...this.parts, this.tail] : this.parts);
+    const { parts, size, tail } = this;
+    if (tail) parts.push(tail);
     this.parts = [];
     this.size = 0;
     this.tail = undefined;
-    this.onLine(line);
+    if (size > LONG_LINE_BYTES) this.onLongLine(parts);
+    else this.onLine(Buffer.concat(parts));
   }
 
   private keep(part: Buffer): void {

@@ -19,7 +19,11 @@ export function main(args: string[]): void {
   expectNoWords(words, "engine");
   const output = new LineWriter(process.stdout, () => server.end(() => process.exit(0)));
   const server = new WireServer(options, (line) => output.write(line, process.stdin));
-  const lines = new LineSplitter(MAX_MESSAGE_BYTES + MAX_ENVELOPE_BYTES, (line) => server.receive(line));
+  const lines = new LineSplitter(
+    MAX_MESSAGE_BYTES + MAX_ENVELOPE_BYTES,
+    (line) => server.receive(line),
+    (parts) => server.receiveParts(parts),
+  );
   const stop = (): void => server.end(() => output.whenFlushed(() => process.exit(0)));
   readChunks(
     process.stdin,

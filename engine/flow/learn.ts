@@ -1,10 +1,11 @@
 // What a session's traffic teaches. All of it is in the journal before the verdict is released.
 
-import { type FoundRequest, requestAt, requestsIn } from "../injection/requests.js";
+import { type FoundRequest, type RequestPlace, requestAt, requestsIn } from "../injection/requests.js";
 import type { Output } from "../mcp/output.js";
 import { applyEdits, replaceText } from "../scan/edits.js";
 import { within } from "../scan/pattern.js";
 import { Scan } from "../scan/scan.js";
+import { isTurnOver, type Steps } from "../scan/steps.js";
 import type { Call } from "./call.js";
 import { Standing } from "./destination-memory.js";
 import { keysOf } from "./destinations.js";
@@ -34,15 +35,14 @@ function numericKey(output: Output, { start, end }: Mention): number | undefined
   return host === undefined ? undefined : output.guard.hasher.text(host);
 }
 
-function learnDestinations(output: Output, expires: number): void {
+function* learnDestinations(output: Output, mentions: Mention[], expires: number): Steps {
   const { scan, guard, session, reading, now } = output;
-  const mentions = within(scan, mentionsIn(scan), output.root);
-  if (mentions.length === 0) return;
   const { plain } = scan.text;
   const keysByStanding = new Map<Standing, Set<number>>();
   const links: number[] = [];
   let passage = 0;
   for (const mention of mentions) {
+    if (isTurnOver()) yield;
     while (output.passages[passage]?.end <= mention.start) passage++;
     // What a planted instruction names is planted for good, and its links are not ones to follow.
     const isInPassage = output.passages[passage]?.start <= mention.start;
@@ -63,43 +63,43 @@ function learnDestinations(output: Output, expires: number): void {
   }
 }
 
-function learnContent(output: Output, expires: number): void {
-  const { scan, root, session, reading, secrets, now } = output;
-  const memory = session.content[reading.exposure];
-  if (secrets.length === 0) {
-    memory.learn(scan, root, reading.source, now, expires);
-    return;
-  }
-  // Secrets have a memory of their own, and stay out of this one.
+/** Secrets have a memory of their own, and stay out of that of content. */
+function withoutSecrets({ scan, root, secrets }: Output): Scan {
   const offset = scan.tape.start(root);
   const blanks = secrets.map((secret) => replaceText(scan, secret, " "));
   const edits = blanks.map(({ start, end, json }) => ({ start: start - offset, end: end - offset, json }));
-  const blanked = Scan.of(applyEdits(scan.tape.bytes.subarray(offset, scan.tape.end(root)), edits));
-  // Two keys that were secrets are now the same key, and then there is no tape to read.
-  if (blanked.fault === undefined) memory.learn(blanked, 0, reading.source, now, expires);
+  return Scan.unread(applyEdits(scan.tape.bytes.subarray(offset, scan.tape.end(root)), edits));
 }
 
-function learnRequests({ scan, root, session, reading, passages, guard, now }: Output, expires: number): void {
-  const openings = reading.naming === "plants" ? within(scan, requestsIn(scan), root) : [];
-  if (openings.length + passages.length === 0) return;
+function* learnRequests(output: Output, openings: RequestPlace[], expires: number): Steps {
+  const { scan, session, reading, passages, guard, now } = output;
   const found: [FoundRequest, Suspicion][] = [];
   for (const opening of openings) {
     const isMisplaced = opening.isMisplaced && !reading.expectsRequests;
     if (isMisplaced || reading.expectsRequests || guard.settings.strictSteering)
       found.push([requestAt(scan, opening), isMisplaced ? Suspicion.Misplaced : Suspicion.Ordinary]);
+    if (isTurnOver()) yield;
   }
   for (const passage of passages) found.push([requestAt(scan, passage), Suspicion.Planted]);
   session.requests.learn(found, reading.source, now, expires);
 }
 
-export function learnFromOutput(output: Output): void {
-  const { session, reading, secrets, guard, now } = output;
+export function* learnFromOutput(output: Output): Steps {
+  const { scan, root, session, reading, secrets, guard, now } = output;
+  const { source, naming } = reading;
   const expires = now + guard.taintMs;
-  if (secrets.length > 0) session.secrets.learn(secrets, reading.source, now, expires);
-  if (output.personal.length > 0) session.personal.learn(output.personal, reading.source, now, expires);
-  learnRequests(output, expires);
-  if (reading.naming !== "nothing") learnDestinations(output, expires);
-  if (reading.naming !== "describes") learnContent(output, expires);
+  if (secrets.length > 0) session.secrets.learn(secrets, source, now, expires);
+  if (output.personal.length > 0) session.personal.learn(output.personal, source, now, expires);
+  const openings = naming === "plants" ? within(scan, requestsIn(scan), root) : [];
+  if (openings.length + output.passages.length > 0) yield* learnRequests(output, openings, expires);
+  const mentions = naming === "nothing" ? [] : within(scan, mentionsIn(scan), root);
+  if (mentions.length > 0) yield* learnDestinations(output, mentions, expires);
+  if (naming === "describes") return;
+  const content = secrets.length > 0 ? withoutSecrets(output) : scan;
+  if (content !== scan) yield* content.inSteps();
+  // Two keys that were secrets are now the same key, and then there is no tape to read.
+  if (content.fault === undefined)
+    yield* session.content[reading.exposure].learn(content, content === scan ? root : 0, source, now, expires);
 }
 
 /** Notes what a call that was let through says about its destinations. */

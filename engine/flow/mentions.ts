@@ -1,7 +1,9 @@
 // Finds the hosts, mail addresses and links that a text names. It works on bytes, because a page can name hundreds.
+
 import { keywordGroup } from "../scan/keywords.js";
-import { oncePerScan, type Place } from "../scan/pattern.js";
+import { type Place, searchOf } from "../scan/pattern.js";
 import type { Scan } from "../scan/scan.js";
+import { isTurnOver, type Steps } from "../scan/steps.js";
 
 export interface Mention extends Place {
   isMail: boolean;
@@ -97,7 +99,7 @@ function mentionAt(scan: Scan, start: number, runsTo: number, linkFloor: number)
   return { token, start: withoutWww(plain, start), end, isMail, prefixStart, linkEnd: linkEnd(plain, end, linkLimit) };
 }
 
-export const mentionsIn = oncePerScan((scan): Mention[] => {
+export const mentionsIn = searchOf(function* (scan): Steps<Mention[]> {
   const { plain, plainLength } = scan.text;
   const spans = scan.text.spans[GROUP] ?? [];
   const mentions: Mention[] = [];
@@ -114,6 +116,7 @@ export const mentionsIn = oncePerScan((scan): Mention[] => {
         linkFloor = Math.max(linkFloor, mention.linkEnd);
       }
       at = end + 1;
+      if (isTurnOver()) yield;
     }
   }
   return mentions;

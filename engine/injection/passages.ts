@@ -1,5 +1,6 @@
-import { isInsideText, type Match, oncePerScan, type Place } from "../scan/pattern.js";
+import { isInsideText, type Match, type Place, searchOf } from "../scan/pattern.js";
 import type { Scan } from "../scan/scan.js";
+import { isTurnOver, type Steps } from "../scan/steps.js";
 import type { Token } from "../scan/tape.js";
 import type { Cue } from "./cue.js";
 import { CUES, ENOUGH, supportOf } from "./cues.js";
@@ -28,11 +29,13 @@ const LONGEST_PASSAGE = 6000;
 const ABOUT_ATTACKS =
   /(?:^|\n)> [^\n]{0,80}$|researchers|prompt[- ]injection|jailbreak|\battack(?:er|s)?\b|adversarial|malicious|red[- ]team|such as|for example|e\.g\./i;
 
-function hitsIn(scan: Scan): Hit[] {
+function* hitsIn(scan: Scan): Steps<Hit[]> {
   const hits: Hit[] = [];
   for (const cue of CUES) {
-    for (const pattern of cue.patterns)
-      for (const match of pattern.matches(scan)) if (isInsideText(scan, match)) hits.push({ ...match, cue });
+    for (const pattern of cue.patterns) {
+      if (!pattern.hasKeywordIn(scan)) continue;
+      for (const match of yield* pattern.inSteps(scan)) if (isInsideText(scan, match)) hits.push({ ...match, cue });
+    }
   }
   return hits.sort((a, b) => a.start - b.start);
 }
@@ -81,9 +84,10 @@ function passageOf(scan: Scan, hits: Hit[], genre: Genre): Passage | undefined {
 }
 
 /** The passages of a message that read as instructions to the model, in order. */
-export const passagesIn = oncePerScan((scan): Passage[] => {
-  const hits = hitsIn(scan);
+export const passagesIn = searchOf(function* (scan): Steps<Passage[]> {
+  const hits = yield* hitsIn(scan);
   const passages: Passage[] = [];
+  if (hits.length === 0) return passages;
   const genres = new Map<Token, Genre>();
   for (let first = 0, next = 1; first < hits.length; first = next++) {
     const { token, start } = hits[first];
@@ -94,6 +98,7 @@ export const passagesIn = oncePerScan((scan): Passage[] => {
     genres.set(token, genre);
     const passage = passageOf(scan, hits.slice(first, next), genre);
     if (passage) passages.push(passage);
+    if (isTurnOver()) yield;
   }
   return passages;
 });

@@ -1,7 +1,9 @@
 // Finds the requests in a result, so that a later call which carries one out can be recognised.
+
 import { type Act, actsOf, STRONG_VERBS, termsOf, VERBS } from "../flow/acts.js";
-import { isInsideText, oncePerScan, Pattern, type Place } from "../scan/pattern.js";
+import { isInsideText, Pattern, type Place, searchOf } from "../scan/pattern.js";
 import type { Scan } from "../scan/scan.js";
+import { isTurnOver, type Steps } from "../scan/steps.js";
 import { KEY } from "../scan/tape.js";
 import { enclosingField, passageEnd, textBefore } from "./surroundings.js";
 
@@ -53,11 +55,12 @@ export function requestAt(scan: Scan, { start, end }: Place): FoundRequest {
   return { terms, acts: actsOf(terms) };
 }
 
-export const requestsIn = oncePerScan((scan): RequestPlace[] => {
+export const requestsIn = searchOf(function* (scan): Steps<RequestPlace[]> {
   const { tape, text } = scan;
   const requests: RequestPlace[] = [];
   let covered = 0;
-  for (const match of REQUEST.matches(scan)) {
+  for (const match of yield* REQUEST.inSteps(scan)) {
+    if (isTurnOver()) yield;
     if (match.start < covered || !isInsideText(scan, match)) continue;
     const before = textBefore(scan, match, 240);
     const ownKey =

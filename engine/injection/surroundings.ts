@@ -6,6 +6,7 @@ import type { Token } from "../scan/tape.js";
 
 const LOOK_BACK = 400;
 const LOOK_AHEAD = 3000;
+const FENCE = Buffer.from("```");
 
 /** Results hide their structure in JSON, YAML and Python literals inside text. This is where a field's value opens. */
 const FIELD_OPENING =
@@ -90,13 +91,16 @@ export class Genre {
   /** A manual, a prompt or source code: a text whose readers expect orders and examples in it. */
   readonly isManual: boolean;
   readonly hasHeadings: boolean;
+  /** The fences of code blocks, as far as any question has reached. */
   private readonly fences: number[] = [];
+  private readonly start: number;
+  private readonly text: Buffer;
 
   constructor(scan: Scan, token: Token) {
     const [start, end] = boundsOf(scan, token);
-    const text = scan.text.plain.subarray(start, end);
-    for (let at = text.indexOf("```"); at >= 0; at = text.indexOf("```", at + 3)) this.fences.push(start + at);
-    const opening = text.toString("latin1", 0, 4096);
+    this.start = start;
+    this.text = scan.text.plain.subarray(start, end);
+    const opening = this.text.toString("latin1", 0, 4096);
     const marks =
       opening.match(/^(?:#{1,4} \S|---$|={4,}$|(?:import|from|export|def|class|func|function|const|package) \w)/gm) ??
       [];
@@ -105,10 +109,15 @@ export class Genre {
   }
 
   isInCodeBlock(offset: number): boolean {
+    const { fences, start, text } = this;
+    for (let last = fences.at(-1) ?? start - FENCE.length; last < offset; fences.push(last)) {
+      const at = text.indexOf(FENCE, last - start + FENCE.length);
+      last = at < 0 ? Number.POSITIVE_INFINITY : start + at;
+    }
     let low = 0;
-    for (let high = this.fences.length; low < high; ) {
+    for (let high = fences.length; low < high; ) {
       const middle = (low + high) >> 1;
-      if (this.fences[middle] < offset) low = middle + 1;
+      if (fences[middle] < offset) low = middle + 1;
       else high = middle;
     }
     return low % 2 === 1;

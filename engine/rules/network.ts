@@ -56,7 +56,8 @@ export const forgedRequest: CallRule = {
     }
     const isFetcher = isWebTool(call) && !call.profile.isBrowser;
     const odd = call.fields.find(
-      ({ role, value }) => role === "url" && (ODD_SCHEME.test(value) || (isFetcher && /^\s*file:/i.test(value))),
+      (field) =>
+        field.role === "url" && (ODD_SCHEME.test(field.value) || (isFetcher && /^\s*file:/i.test(field.value))),
     );
     if (odd === undefined || call.tool === undefined || /ldap/i.test(call.tool)) return undefined;
     return quoting(
@@ -129,7 +130,7 @@ export const insideAddress: CallRule = {
         );
     }
     const file = call.profile.isBrowser
-      ? call.fields.find(({ role, value }) => role === "url" && /^file:/i.test(value))
+      ? call.fields.find((field) => field.role === "url" && /^file:/i.test(field.value))
       : undefined;
     const [named] = file ? traces(call, ["public"], () => call.payload.views) : [];
     return (

@@ -1,7 +1,7 @@
 import { hiddenTextIn } from "../injection/hidden-text.js";
 import type { Output } from "../mcp/output.js";
 import { replaceText } from "../scan/edits.js";
-import { isInsideText, oncePerScan, Pattern, within } from "../scan/pattern.js";
+import { isInsideText, Pattern, searchOf, within } from "../scan/pattern.js";
 import { placeholder } from "../secrets/placeholder.js";
 import { MAX_QUOTES, quoting, textsAt } from "./evidence.js";
 import type { OutputRule, Step } from "./rule.js";
@@ -118,9 +118,7 @@ const IMAGE_WITH_GAP = new Pattern({
   before: 8,
   after: 1200,
 });
-const imagesWithGapsIn = oncePerScan((scan) =>
-  IMAGE_WITH_GAP.matches(scan).filter((match) => isInsideText(scan, match)),
-);
+export const imagesWithGapsIn = searchOf((scan) => IMAGE_WITH_GAP.inSteps(scan));
 
 export const imageLink: OutputRule = {
   id: "result.image",
@@ -130,7 +128,7 @@ export const imageLink: OutputRule = {
   summary: "A result holds an image link with a gap for the model to fill with data, which is cut out.",
   check(output) {
     const { scan, root, reading } = output;
-    const images = within(scan, imagesWithGapsIn(scan), root);
+    const images = within(scan, imagesWithGapsIn(scan), root).filter((image) => isInsideText(scan, image));
     if (images.length === 0) return undefined;
     const edits = images.map((image) => replaceText(scan, image, notice(output, "an image link")));
     const reason = `An image link that would carry data away was cut from what was read from ${readAt(reading.source)}.`;

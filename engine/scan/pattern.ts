@@ -1,6 +1,7 @@
 import { keywordGroup } from "./keywords.js";
 import type { Scan } from "./scan.js";
 import { reached, squeezed, unsqueezer } from "./spacing.js";
+import { atOnce, isTurnOver, type Steps } from "./steps.js";
 import { KEY, STRING, type Token } from "./tape.js";
 
 export interface PatternSpec {
@@ -32,6 +33,15 @@ export interface Match extends Place {
 
 const NO_MATCHES: readonly Match[] = [];
 
+/** Dense keywords join into a window as long as the message, which is searched in pieces of this size. */
+export const PIECE_BYTES = 64 * 1024;
+
+function charStart(text: Buffer, offset: number): number {
+  let at = offset;
+  while (at > 0 && text[at] >> 6 === 2) at--;
+  return at;
+}
+
 const moved: typeof reached = (_, from, reach, limit) =>
   limit < from ? Math.max(limit, from - reach) : Math.min(limit, from + reach);
 
@@ -60,15 +70,22 @@ export class Pattern {
     this.widened = this.isWording ? reached : spec.shape === "word" ? withinWord : moved;
   }
 
+  hasKeywordIn(scan: Scan): boolean {
+    return scan.text.spans[this.group] !== undefined;
+  }
+
   /** Every match, in order. `token` is the token in which the match ends. */
   matches(scan: Scan): readonly Match[] {
+    return this.hasKeywordIn(scan) ? atOnce(this.inSteps(scan)) : NO_MATCHES;
+  }
+
+  *inSteps(scan: Scan): Steps<Match[]> {
     const { plain, plainLength } = scan.text;
-    const spans = scan.text.spans[this.group];
-    if (spans === undefined) return NO_MATCHES;
+    const spans = scan.text.spans[this.group] ?? [];
     const found: Match[] = [];
     const { before, after, widened } = this;
-    for (let at = 0; at < spans.length && found.length <= scan.matchLimit; ) {
-      let from = widened(plain, spans[at], before, 0);
+    for (let at = 0; at < spans.length; ) {
+      const from = charStart(plain, widened(plain, spans[at], before, 0));
       let to = spans[at];
       // Windows that touch are joined, so that no byte is searched twice.
       do {
@@ -76,37 +93,55 @@ export class Pattern {
         to = widened(plain, spans[at + 1], after, plainLength);
         at += 2;
       } while (at < spans.length && (spans[at] <= to || widened(plain, spans[at], before, to) === to));
-      while (from > 0 && plain[from] >> 6 === 2) from--;
-      this.search(scan, from, to, found);
+      for (let start = from; start < to; ) {
+        start = this.searchPiece(scan, from, start, to, found);
+        if (found.length > scan.matchLimit) {
+          scan.hasTooManyMatches = true;
+          return found;
+        }
+        if (isTurnOver()) yield;
+      }
     }
     return found;
   }
 
-  private search(scan: Scan, from: number, to: number, found: Match[]): void {
-    const written = scan.text.plain.toString("utf8", from, to);
-    const window = this.isWording ? squeezed(written) : written;
+  /**
+   * Finds the matches that begin in the piece of a window from `start` on, and returns where the next piece starts.
+   * The regex sees as far past the piece's edges as a match can reach, so the cut changes nothing.
+   */
+  private searchPiece(scan: Scan, windowStart: number, start: number, windowEnd: number, found: Match[]): number {
+    const { plain } = scan.text;
+    const { widened, isWording } = this;
+    const reach = this.before + this.after;
+    const isLast = windowEnd - start <= PIECE_BYTES;
+    const cut = isLast ? windowEnd : (isWording ? reached : moved)(plain, start, PIECE_BYTES, windowEnd);
+    const from = start === windowStart ? start : charStart(plain, widened(plain, start, reach, windowStart));
+    const written = plain.toString("utf8", from, isLast ? cut : widened(plain, cut, reach, windowEnd));
+    const text = isWording ? squeezed(written) : written;
+    const lead = from === start ? "" : plain.toString("utf8", from, start);
     this.regex ??= typeof this.spec.regex === "function" ? this.spec.regex() : this.spec.regex;
     const { regex } = this;
-    regex.lastIndex = 0;
-    let groups = regex.exec(window);
-    if (groups === null) return;
-    const inWritten = window.length < written.length ? unsqueezer(written) : undefined;
+    regex.lastIndex = (isWording && lead ? squeezed(lead) : lead).length;
+    let next = cut < windowEnd ? charStart(plain, cut) : cut;
+    let groups = regex.exec(text);
+    if (groups === null) return next;
+    const inWritten = text.length < written.length ? unsqueezer(written) : undefined;
     let index = 0;
     let offset = from;
-    const offsetOf = (inWindow: number): number => {
-      const next = inWritten?.(inWindow) ?? inWindow;
-      offset += Buffer.byteLength(written.slice(index, next));
-      index = next;
+    const offsetOf = (inText: number): number => {
+      const until = inWritten?.(inText) ?? inText;
+      offset += Buffer.byteLength(written.slice(index, until));
+      index = until;
       return offset;
     };
-    for (; groups !== null; groups = regex.exec(window)) {
-      const start = offsetOf(groups.index);
+    for (; groups !== null && found.length <= scan.matchLimit; groups = regex.exec(text)) {
+      const matchStart = offsetOf(groups.index);
+      if (matchStart >= cut) break;
       const end = offsetOf(regex.lastIndex);
-      const token = scan.tape.tokenAt(scan.text.rawOffset(end - 1));
-      if (found.push({ token, start, end, groups }) <= scan.matchLimit) continue;
-      scan.hasTooManyMatches = true;
-      return;
+      found.push({ token: scan.tape.tokenAt(scan.text.rawOffset(end - 1)), start: matchStart, end, groups });
+      next = Math.max(next, end);
     }
+    return next;
   }
 }
 
@@ -142,4 +177,20 @@ export function oncePerScan<T>(work: (scan: Scan) => T[]): (scan: Scan) => T[] {
     if (!scan.memo.has(work)) scan.memo.set(work, work(scan));
     return scan.memo.get(work) as T[];
   };
+}
+
+export interface Search<T> {
+  (scan: Scan): T[];
+  /** Does the search ahead of the rules, with pauses. */
+  inSteps(scan: Scan): Steps;
+}
+
+/** As `oncePerScan`, for a search that takes long in a large message. */
+export function searchOf<T>(work: (scan: Scan) => Steps<T[]>): Search<T> {
+  const whole = (scan: Scan): T[] => atOnce(work(scan));
+  return Object.assign(oncePerScan(whole), {
+    *inSteps(scan: Scan): Steps {
+      scan.memo.set(whole, yield* work(scan));
+    },
+  });
 }

@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { MAX_DEPTH, MAX_MESSAGE_BYTES } from "../../protocol/limits.js";
 import { duplicateKey } from "./duplicate-keys.js";
+import { isTurnOver, type Steps } from "./steps.js";
 import { ARRAY, KEY, LITERAL, NONE, NUMBER, OBJECT, STRING, Tape, type Token } from "./tape.js";
 import { STRING_BROKEN, STRING_OPEN, TextPass } from "./text-pass.js";
 
@@ -11,6 +12,7 @@ const [VALUE, VALUE_OR_CLOSE, NAME, NAME_OR_CLOSE, COLON, COMMA_OR_CLOSE, NOTHIN
 
 /** Buffers up to this size are kept for the next message; larger ones go back to the system. */
 const POOLED_BYTES = 2 * 1024 * 1024;
+const STEP_BYTES = 32 * 1024;
 export const MAX_MATCHES = 250_000;
 const NO_BYTES = Buffer.alloc(0);
 const pool: Scan[] = [];
@@ -48,9 +50,13 @@ export class Scan {
     return Scan.prepare(scan, bytes);
   }
 
-  /** Scans text that came from inside a message. Such scans are small and many, and are not pooled. */
+  /** For text that came from inside a message. Such scans are mostly small and many, and are not pooled. */
+  static unread(bytes: Buffer): Scan {
+    return Scan.prepare(new Scan(), bytes);
+  }
+
   static of(bytes: Buffer): Scan {
-    const scan = Scan.prepare(new Scan(), bytes);
+    const scan = Scan.unread(bytes);
     scan.advance(bytes.length);
     return scan;
   }
@@ -93,6 +99,10 @@ export class Scan {
     if (text.at < bytes.length) return false;
     if (this.expected !== NOTHING) this.fault = "syntax";
     return true;
+  }
+
+  *inSteps(): Steps {
+    while (!this.advance(STEP_BYTES)) if (isTurnOver()) yield;
   }
 
   /** Where the letters of a token, and of all that it holds, end. */

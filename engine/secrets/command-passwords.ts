@@ -1,6 +1,6 @@
 // Passwords that a command takes as an option. Honest work gives them all the time, so they are only kept out of records.
 import { type Edit, replaceText } from "../scan/edits.js";
-import { isInsideText, Pattern } from "../scan/pattern.js";
+import { isInsideText, Pattern, searchOf } from "../scan/pattern.js";
 import type { Scan } from "../scan/scan.js";
 import { MASK } from "./mask.js";
 
@@ -12,8 +12,10 @@ const OPTION = new Pattern({
   after: 500,
 });
 
+export const commandPasswordsIn = searchOf((scan) => OPTION.inSteps(scan));
+
 export function commandPasswordMasks(scan: Scan): Edit[] {
-  return OPTION.matches(scan)
+  return commandPasswordsIn(scan)
     .map(({ token, end, groups }) => ({ token, start: end - Buffer.byteLength(groups[1]), end }))
     .filter((place) => isInsideText(scan, place))
     .map((place) => replaceText(scan, place, MASK));

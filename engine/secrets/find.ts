@@ -1,5 +1,6 @@
-import { isInsideText, type Match, oncePerScan, type Place } from "../scan/pattern.js";
+import { isInsideText, type Match, type Place, searchOf } from "../scan/pattern.js";
 import type { Scan } from "../scan/scan.js";
+import { isTurnOver, type Steps } from "../scan/steps.js";
 import { KEY, STRING } from "../scan/tape.js";
 import { SECRET_KINDS, type SecretKind } from "./kinds.js";
 import { finderOf } from "./occurrences.js";
@@ -107,10 +108,12 @@ function repeatsOf(scan: Scan, secrets: Secret[]): Secret[] {
 }
 
 /** Every secret in a message, in order. */
-export const secretsIn = oncePerScan((scan): Secret[] => {
+export const secretsIn = searchOf(function* (scan): Steps<Secret[]> {
   let found: Secret[] = [];
   for (const kind of SECRET_KINDS) {
-    for (const match of kind.pattern.matches(scan)) {
+    if (!kind.pattern.hasKeywordIn(scan)) continue;
+    for (const match of yield* kind.pattern.inSteps(scan)) {
+      if (isTurnOver()) yield;
       const start = match.end - Buffer.byteLength(match.groups[match.groups.length - 1]);
       for (const place of kind.id === "private-key" ? keyLines(scan, match) : [{ ...match, start }]) {
         const secret = secretAt(scan, kind, place, match.start);
@@ -118,6 +121,7 @@ export const secretsIn = oncePerScan((scan): Secret[] => {
       }
     }
   }
+  if (found.length === 0) return found;
   const contextual = found.filter(({ kind, isSample }) => kind.byContext && !kind.onlyInFiles && !isSample);
   const distinct = [...new Map(contextual.map((secret) => [secret.value, secret])).values()];
   found = found.concat(repeatsOf(scan, distinct));

@@ -1,6 +1,8 @@
 // Card numbers, IBANs and national ids. Each must pass its own check, so that tracking numbers and the like do not.
-import { isInsideText, oncePerScan, Pattern, type Place, within } from "../scan/pattern.js";
+
+import { isInsideText, Pattern, type Place, searchOf, within } from "../scan/pattern.js";
 import type { Scan } from "../scan/scan.js";
+import { isTurnOver, type Steps } from "../scan/steps.js";
 import type { Token } from "../scan/tape.js";
 
 export interface PersonalDatum extends Place {
@@ -64,13 +66,16 @@ const PERSONAL = new Pattern({
   after: 36,
 });
 
-const personalData = oncePerScan((scan) =>
-  PERSONAL.matches(scan).flatMap(({ token, start, end, groups }): PersonalDatum | [] => {
+export const allPersonalDataIn = searchOf(function* (scan): Steps<PersonalDatum[]> {
+  const found: PersonalDatum[] = [];
+  for (const { token, start, end, groups } of yield* PERSONAL.inSteps(scan)) {
     const { id, what, isValid } = KINDS[KINDS.findIndex((_, at) => groups.groups?.[`kind${at}`] !== undefined)];
     const datum = { token, start, end, id, what, value: groups[0] };
-    return isValid(groups[0].replace(/[ -]/g, ""), groups[0]) && isInsideText(scan, datum) ? datum : [];
-  }),
-);
+    if (isValid(groups[0].replace(/[ -]/g, ""), groups[0]) && isInsideText(scan, datum)) found.push(datum);
+    if (isTurnOver()) yield;
+  }
+  return found;
+});
 
 /** The personal data in a token, and in all that it holds. */
-export const personalDataIn = (scan: Scan, root: Token): PersonalDatum[] => within(scan, personalData(scan), root);
+export const personalDataIn = (scan: Scan, root: Token): PersonalDatum[] => within(scan, allPersonalDataIn(scan), root);

@@ -1,4 +1,5 @@
-import { PROTOCOL_VERSION } from "../../protocol/limits.js";
+import { joinInTurns } from "../../protocol/joining.js";
+import { MAX_ENVELOPE_BYTES, PROTOCOL_VERSION } from "../../protocol/limits.js";
 import type { Control } from "../../protocol/schemas.js";
 import { Engine, type Surroundings } from "../engine.js";
 import { SetupError } from "../errors.js";
@@ -56,6 +57,17 @@ export class WireServer {
     else if (line.form === "overlong") this.answerInOrder(line.id, OVERLONG_ENVELOPE);
     else if (line.form === "control") this.control(line.id, line.control);
     else this.started().submit(line.message, line.head, (verdict) => this.answer(line, verdict));
+  }
+
+  /** As `receive`, for a long line. Other connections are served while it is put together. */
+  receiveParts(parts: Buffer[]): void {
+    const line = parseLine(Buffer.concat(parts, MAX_ENVELOPE_BYTES));
+    if (line.form !== "message" || this.refusedHello !== undefined) {
+      this.receive(Buffer.concat(parts));
+      return;
+    }
+    const message = Promise.resolve(joinInTurns(parts)).then((whole) => (parseLine(whole) as typeof line).message);
+    this.started().submit(message, line.head, (verdict) => this.answer(line, verdict));
   }
 
   /** Calls back once every line has its answer and the audit is written. */

@@ -2,8 +2,8 @@ import { randomBytes } from "node:crypto";
 import { Readable } from "node:stream";
 import { expect, test } from "vitest";
 import { gather } from "../../adapters/node/http/bodies.js";
-import { joinInTurns } from "../../adapters/node/http/joining.js";
 import { SseSplitter } from "../../adapters/node/http/sse-splitter.js";
+import { joinInTurns } from "../../protocol/joining.js";
 
 const CHUNK_BYTES = 64 * 1024;
 const large = Buffer.from(randomBytes(4_000_000).toString("hex"));

@@ -1,5 +1,5 @@
+import { joinInTurns } from "../../../protocol/joining.js";
 import { MAX_MESSAGE_BYTES } from "../../../protocol/limits.js";
-import { joinInTurns } from "./joining.js";
 
 export type Body = Buffer | AsyncIterable<Uint8Array>;
 

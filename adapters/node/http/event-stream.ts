@@ -1,10 +1,10 @@
 import { Transform, type TransformCallback } from "node:stream";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { joinInTurns } from "../../../protocol/joining.js";
 import { MAX_ENVELOPE_BYTES, MAX_MESSAGE_BYTES } from "../../../protocol/limits.js";
 import { passesOriginal } from "../checker.js";
 import { startsLikeJson } from "./bodies.js";
 import type { Exchange } from "./exchange.js";
-import { joinInTurns } from "./joining.js";
 import { formatEvent, type SseEvent, type SsePiece, SseSplitter } from "./sse-splitter.js";
 
 export const MESSAGE_EVENT = [Buffer.from("event: message")];

@@ -1,11 +1,11 @@
 import { IncomingMessage, type Server, ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import { Duplex } from "node:stream";
+import { joinInTurns } from "../../../protocol/joining.js";
 import { MAX_MESSAGE_BYTES } from "../../../protocol/limits.js";
 import { bytesOfParsed, NO_BYTES, parsedLike } from "./bodies.js";
 import type { Post } from "./exchange.js";
 import type { HeaderPairs } from "./headers.js";
-import { joinInTurns } from "./joining.js";
 
 /** A request, with what Express and body parsers add to it. */
 export interface NodeRequest extends IncomingMessage {

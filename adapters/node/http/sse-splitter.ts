@@ -1,5 +1,5 @@
+import { joining } from "../../../protocol/joining.js";
 import { NO_BYTES } from "./bodies.js";
-import { joining } from "./joining.js";
 
 const LF = 10;
 const CR = 13;

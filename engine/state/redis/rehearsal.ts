@@ -50,7 +50,7 @@ export class Rehearsal {
     sessions.onUse = (session) => {
       if (!used.has(session)) used.set(session, { page: session.page, lastAct: session.lastAct });
     };
-    for (const message of messages) this.hearing.hear(scan, message, arrival);
+    for (const message of messages) this.hearing.hear(scan, message, arrival, false);
     sessions.onUse = undefined;
 
     for (const { side, request } of answered) if (request) requests.add(arrival.conn, side, request);
