@@ -1,6 +1,12 @@
 import { LRUCache } from "lru-cache";
 import { MAX_ENVELOPE_BYTES } from "../../protocol/limits.js";
-import { type Control, controlSchema, type EnvelopeHead, envelopeHeadSchema } from "../../protocol/schemas.js";
+import {
+  type Control,
+  controlSchema,
+  type Direction,
+  type EnvelopeHead,
+  envelopeHeadSchema,
+} from "../../protocol/schemas.js";
 import { parseJson } from "../json.js";
 import { firstByte, idAt, skimKeys } from "../scan/skim.js";
 
@@ -16,6 +22,9 @@ const NEITHER = "The line is not a JSON-RPC message, an envelope or a control li
 const MESSAGE_KEY = Buffer.from(',"message":');
 /** How adapters start an envelope. The rest of it seldom changes, so it is parsed once and kept. */
 const USUAL_START = /^\{"id":(0|[1-9]\d{0,14})(?:,"conn":"([\w.:-]*)")?(?=,|$)/;
+/** How they end its head. Without that, the lines of an HTTP exchange share one entry even if no other does. */
+const USUAL_END = /,"from":"(client|server)"(,"last":true)?$/;
+const LONGEST_END = ',"from":"server","last":true'.length;
 const LONGEST_KEPT = 8192;
 const keptHeads = new LRUCache<string, EnvelopeHead>({ max: 256 });
 
@@ -42,19 +51,20 @@ function parseUsualLine(line: Buffer): Line | undefined {
   const text = keyAt < 0 || keyAt > LONGEST_KEPT ? "" : line.toString("utf8", 0, keyAt);
   const start = USUAL_START.exec(text);
   if (start === null) return undefined;
-  const rest = text.slice(start[0].length);
+  const end = USUAL_END.exec(text.slice(-LONGEST_END));
+  const rest = text.slice(start[0].length, end ? -end[0].length : undefined);
   let kept = keptHeads.get(rest);
   if (kept === undefined) {
-    kept = envelopeHeadSchema.safeParse(parseJson(`{${rest.slice(1)}}`)).data;
+    kept = envelopeHeadSchema.safeParse(parseJson(`{"id":0${rest}}`)).data;
     if (kept === undefined) return undefined;
     keptHeads.set(rest, kept);
   }
   const head = {
     conn: kept.conn ?? start[2],
-    from: kept.from,
+    from: (end?.[1] as Direction | undefined) ?? kept.from,
     session: kept.session,
     http: kept.http,
-    last: kept.last,
+    last: end?.[2] ? true : kept.last,
   };
   return { form: "message", id: start[1], head, message: messageOf(line, keyAt + MESSAGE_KEY.length), isBare: false };
 }

@@ -104,7 +104,7 @@ export class Exchange {
     const last = (!this.stream && (isLast || this.closed)) || undefined;
     this.closed ||= isLast;
     const verdict = await this.checker.check(
-      { conn: this.conn, from: "server", session, http: this.http, last },
+      { conn: this.conn, session, http: this.http, from: "server", last },
       message,
     );
     if (verdict.reply) this.postAsClient(verdict.reply);
