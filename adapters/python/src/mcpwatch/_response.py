@@ -36,6 +36,10 @@ class ResponseCheck:
             log.error("mcpwatch withheld a response because %s. Compress outside the guard instead.", error)
             self.over = True
             return self._withhold(unanswerable(self._exchange.request_body))
+        finally:
+            if self.over:
+                # The exchange holds this too, and a cycle would keep both bodies until the next garbage collection.
+                del self._exchange
 
     async def _check(self, chunk: bytes, last: bool) -> bytes:
         return chunk
