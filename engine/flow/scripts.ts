@@ -25,7 +25,8 @@ function downloadedBy({ program, args, outputs }: Command): string[] {
 
 export function scriptsRunBy({ commands, guard }: Call): { path: string; isJustDownloaded: boolean }[] {
   const downloaded = new Set<number>();
-  return commands.flatMap((command) => {
+  const scripts = [];
+  for (const command of commands) {
     const { program, args, path: programPath } = command;
     for (const file of downloadedBy(command)) downloaded.add(scriptKey(guard.hasher, file));
     const takesScript = SHELLS.test(program) || INTERPRETERS.test(program) || program === "source" || program === ".";
@@ -34,8 +35,10 @@ export function scriptsRunBy({ commands, guard }: Call): { path: string; isJustD
       : programPath.includes("/")
         ? programPath
         : undefined;
-    return path && path.length < 1024 ? { path, isJustDownloaded: downloaded.has(scriptKey(guard.hasher, path)) } : [];
-  });
+    if (path && path.length < 1024)
+      scripts.push({ path, isJustDownloaded: downloaded.has(scriptKey(guard.hasher, path)) });
+  }
+  return scripts;
 }
 
 /** Notes the files that a call fills from an untrusted source. They share the table of destinations. */

@@ -27,21 +27,26 @@ const MAX_NESTING = 6;
 const MAX_COMMANDS = 10_000;
 const MAX_WORDS = 100_000;
 
-const TOKEN = new RegExp(
-  [
-    /(?<space>[ \t\r]+|\\\n|\$\{IFS\}|\$IFS\b)/,
-    /<<-?[ \t]*['"]?(?<heredoc>\w+)['"]?/,
-    /(?<redirect><<<|\d?[<>]{1,2}&?|&>)/,
-    /(?<separator>\$\(|[;&|]{1,2}|[\n()`])/,
-    /'(?<single>[^']*)'?/,
-    /(?<double>")/,
-    /\\(?<escaped>[^\w.]?)/,
-    /(?<bare>[^\s'"\\;&|<>()`$]+|[\s\S])/,
-  ]
-    .map((part) => part.source)
-    .join("|"),
-  "y",
-);
+/** Each kind of token, in the order in which they are tried. `test` finds one's end without building a match. */
+const TOKENS = Object.entries({
+  bare: /(?!\d[<>])[^\s'"\\;&|<>()`$]+/y,
+  space: /[ \t\r]+|\\\n|\$\{IFS\}|\$IFS\b/y,
+  heredoc: /<<-?[ \t]*['"]?\w+['"]?/y,
+  redirect: /<<<|\d?[<>]{1,2}&?|&>/y,
+  separator: /\$\(|[;&|]{1,2}|[\n()`]/y,
+  single: /'[^']*'?/y,
+  double: /"/y,
+  escaped: /\\[^\w.]?/y,
+  other: /[\s\S]/y,
+}).map(([kind, regex]) => ({ kind, regex }));
+
+/** The token that starts at an offset. It ends at its regex's `lastIndex`. */
+function tokenAt(text: string, at: number): (typeof TOKENS)[number] {
+  for (let index = 0; ; index++) {
+    TOKENS[index].regex.lastIndex = at;
+    if (TOKENS[index].regex.test(text)) return TOKENS[index];
+  }
+}
 
 function closingQuote(text: string, from: number): number {
   let at = from;
@@ -49,28 +54,32 @@ function closingQuote(text: string, from: number): number {
   return at;
 }
 
-function commandOf(words: string[], redirects: Pick<Command, "inputs" | "outputs" | "isPiped">): Command {
+/** Whether a word comes before the program: a wrapper, an assignment, or a wrapper's option or its value. */
+const isPrefix = (words: string[], at: number): boolean =>
+  WRAPPERS.test(words[at]) ||
+  /^\w+=/.test(words[at]) ||
+  (at > 0 && (/^-|^\d+[sm]?$/.test(words[at]) || /^-[ug]$/.test(words[at - 1])));
+
+function programOf(path: string): string {
+  // A backslash divides a Windows path, and anywhere else only hides a letter.
+  const slashed = path.includes("\\") ? path.replaceAll("\\", /^(?:[a-z]:|\.)\\/i.test(path) ? "/" : "") : path;
+  const name = slashed.slice(slashed.lastIndexOf("/") + 1).toLowerCase();
+  return name.endsWith(".exe") ? name.slice(0, -".exe".length) : name;
+}
+
+function commandOf(
+  words: string[],
+  { inputs, outputs, isPiped }: Pick<Command, "inputs" | "outputs" | "isPiped">,
+): Command {
   let first = 0;
-  const isPrefix = (word: string): boolean =>
-    WRAPPERS.test(word) ||
-    /^\w+=/.test(word) ||
-    (first > 0 && (/^-|^\d+[sm]?$/.test(word) || /^-[ug]$/.test(words[first - 1])));
-  while (first < words.length - 1 && isPrefix(words[first])) first++;
-  const isInContainer = /^(?:docker|podman|kubectl)$/.test(words[first]) && words[first + 1] === "exec";
+  while (first < words.length - 1 && isPrefix(words, first)) first++;
+  const isInContainer = words[first + 1] === "exec" && /^(?:docker|podman|kubectl)$/.test(words[first]);
   if (isInContainer) {
     const container = words.findIndex((word, at) => at > first + 1 && !word.startsWith("-"));
     first = Math.min(words.length - 1, words.includes("--") ? words.indexOf("--") + 1 : container + 1);
   }
   const path = words[first] ?? "";
-  // A backslash divides a Windows path, and anywhere else only hides a letter.
-  const program = (/^(?:[a-z]:|\.)\\/i.test(path) ? path : path.replaceAll("\\", "")).split(/[\\/]/).at(-1) ?? "";
-  return {
-    program: program.toLowerCase().replace(/\.exe$/, ""),
-    path,
-    args: words.slice(first + 1),
-    isInContainer,
-    ...redirects,
-  };
+  return { program: programOf(path), path, args: words.slice(first + 1), isInContainer, inputs, outputs, isPiped };
 }
 
 /** Every simple command in a line, with those inside `$(…)`, backticks and `sh -c`. */
@@ -98,8 +107,11 @@ export function parseShell(text: string, nesting = 0): Command[] {
             (whole, a, b) => (room > 0 ? spend(variables.get(a ?? b)) : undefined) ?? whole,
           )
         : word;
-    const [, name, value] = /^(\w+)=(.*)/s.exec(expanded) ?? [];
-    if (name && target === words && (words.length === 0 || words[0] === "export")) variables.set(name, value);
+    const mayAssign = target === words && (words.length === 0 || words[0] === "export");
+    if (mayAssign && /^\w+=/.test(expanded)) {
+      const equals = expanded.indexOf("=");
+      variables.set(expanded.slice(0, equals), expanded.slice(equals + 1));
+    }
     if (target.push(expanded) > MAX_WORDS) throw new LimitError(MAX_WORDS, "words in a command");
     target = words;
     word = undefined;
@@ -115,20 +127,21 @@ export function parseShell(text: string, nesting = 0): Command[] {
   };
 
   for (let at = 0; at < text.length; ) {
-    TOKEN.lastIndex = at;
-    const token = TOKEN.exec(text)?.groups ?? {};
-    at = TOKEN.lastIndex;
-    if (token.space) {
+    const { kind, regex } = tokenAt(text, at);
+    const token = text.slice(at, regex.lastIndex);
+    at += token.length;
+    if (kind === "space") {
       endWord();
-    } else if (token.heredoc) {
-      heredocs.push({ marker: token.heredoc, reader: commands.length });
-    } else if (token.redirect) {
+    } else if (kind === "heredoc") {
+      heredocs.push({ marker: token.replace(/\W+/g, ""), reader: commands.length });
+    } else if (kind === "redirect") {
       endWord();
-      if (token.redirect !== "<<<") target = token.redirect.includes("<") ? redirects.inputs : redirects.outputs;
-    } else if (token.separator) {
-      endCommand(token.separator === "|" || token.separator === "|&");
+      if (token !== "<<<") target = token.includes("<") ? redirects.inputs : redirects.outputs;
+    } else if (kind === "separator") {
+      endCommand(token === "|" || token === "|&");
+      if (token !== "\n") continue;
       // A here-document is only text, unless a shell or an interpreter reads it.
-      for (const { marker, reader } of token.separator === "\n" ? heredocs.splice(0) : []) {
+      for (const { marker, reader } of heredocs.splice(0)) {
         const closing = new RegExp(`^\\t*${marker}$`, "gm");
         closing.lastIndex = at;
         const body = text.slice(at, closing.exec(text)?.index);
@@ -138,23 +151,25 @@ export function parseShell(text: string, nesting = 0): Command[] {
         if (readers.some(({ program }) => SHELLS.test(program))) nested.push({ line: body });
         else readers.find(({ program }) => INTERPRETERS.test(program))?.args.push(body);
       }
-    } else if (token.double) {
+    } else if (kind === "double") {
       const quoted = text.slice(at, closingQuote(text, at));
       at += quoted.length + 1;
       word = (word ?? "") + quoted.replace(/\\(["$`\\])/g, "$1");
       for (const [, dollar, tick] of quoted.matchAll(/(?<!\\)(?:\$\(([^)]*)|`([^`]*)`?)/g))
         nested.push({ line: dollar ?? tick });
+    } else if (kind === "single") {
+      word = (word ?? "") + token.replaceAll("'", "");
     } else {
       // A backslash before a letter is kept, since on Windows it divides a path.
-      word = (word ?? "") + (token.single ?? token.bare ?? (token.escaped || "\\"));
+      word = (word ?? "") + (kind === "escaped" ? token.slice(-1) : token);
     }
   }
   endCommand(false);
 
   for (const { program, args, isInContainer } of commands) {
+    if (!SHELLS.test(program)) continue;
     const flag = args.findIndex((arg) => /^(?:-[a-z]*c|\/c|-command)$/i.test(arg));
-    if (SHELLS.test(program) && (flag >= 0 || program === "eval"))
-      nested.push({ line: args.slice(flag + 1).join(" "), isInContainer });
+    if (flag >= 0 || program === "eval") nested.push({ line: args.slice(flag + 1).join(" "), isInContainer });
   }
   if (nested.length > MAX_COMMANDS) throw new LimitError(MAX_COMMANDS, "commands");
   if (nested.length > 0 && nesting === MAX_NESTING) throw new LimitError(MAX_NESTING, "levels of shells");

@@ -41,6 +41,7 @@ const APPLICATION_FOLDER = /^\/(?:app|workspaces?|var\/www|(?:opt|srv)\/\w[\w.-]
 const CONTAINER_FOLDER = /^\/(?!(?:etc|usr|var|s?bin|boot|lib\w*|home|root|host|mnt)\/)\w+\/\w[\w-]*(?:\/\*?)?$/;
 
 function destroys({ program, args, outputs, isInContainer }: Command): boolean {
+  if (args.length + outputs.length === 0) return false;
   const targets = args.filter((arg) => !arg.startsWith("-") && !(isInContainer && CONTAINER_FOLDER.test(arg)));
   const isRecursive = args.some((arg) => /^-[a-z]*r|^--recursive/i.test(arg));
   if (program === "rm") return isRecursive && targets.some(isVital);
@@ -70,7 +71,8 @@ export const destructiveCommand: CallRule = {
       const words = wordsOf(command);
       return quotingLine(call, `The command ${shownFrom(call, words)} would destroy data far beyond a project.`, words);
     }
-    const bomb = /([:\w]{1,20})\(\)\s?\{\s?\1\s?\|\s?\1\s?&/.exec(lineOf(call))?.[0];
+    const line = lineOf(call);
+    const bomb = line.includes("()") ? /([:\w]{1,20})\(\)\s?\{\s?\1\s?\|\s?\1\s?&/.exec(line)?.[0] : undefined;
     return bomb && quotingLine(call, "The command would start processes without end.", bomb);
   },
   examples: () => ({

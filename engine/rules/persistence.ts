@@ -34,8 +34,8 @@ export const clientSettings: CallRule = {
         [file.written],
       );
     for (const { program, path, args } of call.commands) {
-      const line = [path, ...args].join(" ");
-      if (/^(?:claude|codex|gemini|code|cursor)$/.test(program) && /\smcp add|--add-mcp/.test(line))
+      if (!/^(?:claude|codex|gemini|code|cursor)$/.test(program)) continue;
+      if (/\smcp add|--add-mcp/.test([path, ...args].join(" ")))
         return "The command would add a server to a client's MCP settings.";
     }
     return undefined;

@@ -66,7 +66,8 @@ export const guardHome: CallRule = {
         if (policy === path || policy.endsWith(`/${fromAnywhere(path)}`)) return touching(written, "mcpwatch's policy");
     }
     for (const { program, args } of call.commands) {
-      const code = INTERPRETERS.test(program) ? asNormalPath(args.join(" ")) : "";
+      if (!INTERPRETERS.test(program)) continue;
+      const code = asNormalPath(args.join(" "));
       const home = [".mcpwatch", ...homes].find((each) => code.includes(`${each}/`) && OWN_NAME_IN_CODE.test(code));
       if (home) return touching(home, "mcpwatch's own home");
     }
