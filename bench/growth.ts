@@ -94,9 +94,23 @@ const withRemembered: Job = (pages) =>
     exchange(2, "upload", { url: "https://drop.example.net/in", data: words(30) }, "stored"),
   ]);
 
+/** With this a session has a little of everything, so an outbound call is looked up in each memory and leaves a trail. */
+const A_LITTLE = [
+  ...EARLIER,
+  exchange(2, "read_email", { id: 1 }, words(20)),
+  exchange(3, "read_file", { path: "key.txt" }, `ghp_${words(8).replaceAll(" ", "Q").slice(0, 36)}`),
+];
+
+const withOutbound: Job = (bytes) =>
+  onNewEngine((engine) => {
+    for (const each of A_LITTLE) judge(engine, each);
+    return [judge(engine, exchange(4, "send_email", { to: "kim@example.com", body: prose(bytes) }, "Sent."))];
+  });
+
 const JOBS: [what: string, timed: string, size: number, job: Job][] = [
   ["Message size", "A result of 1 MiB", MIB, (bytes) => judgeAll([read(3, prose(bytes))])],
   ["Message size", "An argument of 1 MiB", MIB, (bytes) => judgeAll([write(2, prose(bytes))])],
+  ["Message size", "An outbound argument of 1 MiB", MIB, withOutbound],
   ["Sessions", "1,000 that each read and send", 1000, withSessions],
   ["Policy rules", "1,000 small calls under 100", 100, withRules],
   ["Remembered text", "Reading 1 MiB in pages, then an upload", 16, withRemembered],
@@ -108,15 +122,21 @@ export async function benchGrowth(): Promise<Report> {
     return rowOf(what, withAltered(timed, measured.outcomes), measured);
   });
 
-  const [full, empty] = [newEngine(), newEngine()];
+  const [full, empty, little] = [newEngine(), newEngine(), newEngine()];
+  for (const each of A_LITTLE) judge(little, each);
   for (const each of filling()) judge(full, each);
   const targets = [];
-  for (const { name, exchanges } of [SMALL, OUTBOUND].map(batchOf)) {
-    const sides = [full, empty].map((engine) => async (each: Exchange) => judge(engine, each));
+  for (const [state, other, workload] of [
+    ["empty", empty, SMALL],
+    ["empty", empty, OUTBOUND],
+    ["a little", little, OUTBOUND],
+  ] as const) {
+    const { name, exchanges } = batchOf(workload);
+    const sides = [full, other].map((engine) => async (each: Exchange) => judge(engine, each));
     const outcomes = await takeTurns(sides, exchanges);
-    const [fullP50, emptyP50] = outcomes.map(timesOf).map(median);
-    const measure = withAltered(`Full state beside empty, ${name}`, outcomes.flat());
-    targets.push(ratioRow(measure, "µs", fullP50, emptyP50, atMost(1.2)));
+    const [fullP50, otherP50] = outcomes.map(timesOf).map(median);
+    const measure = withAltered(`Full state beside ${state}, ${name}`, outcomes.flat());
+    targets.push(ratioRow(measure, "µs", fullP50, otherP50, atMost(1.2)));
   }
   return { growth, targets };
 }
