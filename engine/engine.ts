@@ -1,6 +1,5 @@
 import type { Direction, HttpContext } from "../protocol/schemas.js";
 import { AuditLog } from "./audit/audit-log.js";
-import { Control } from "./control/control.js";
 import { Guard, maskedName } from "./guard.js";
 import { Lanes } from "./lanes.js";
 import { LARGE_BYTES, scanInSteps } from "./large-messages.js";
@@ -13,12 +12,11 @@ import type { Policy } from "./policy/policy.js";
 import { Reporter } from "./report/reporter.js";
 import { Scan } from "./scan/scan.js";
 import { inTurns } from "./scan/steps.js";
-import { FileJournal } from "./state/file-journal.js";
-import { HomeWatch } from "./state/home-watch.js";
 import { openStore } from "./state/open-store.js";
 import { RedisStore } from "./state/redis/redis-store.js";
 import { Rehearsal } from "./state/redis/rehearsal.js";
 import type { Rounds } from "./state/redis/rounds.js";
+import { SharedState } from "./state/shared-state.js";
 import { ALLOW, type Context, DROP, type Verdict } from "./verdict.js";
 
 export interface Surroundings {
@@ -27,6 +25,8 @@ export interface Surroundings {
   log?: Log;
   /** Options that variables and the policy file beat, such as `PROXY_DEFAULTS`. */
   defaults?: Options;
+  /** An open engine for another server. This one then uses its store, and its memory of the local session. */
+  sibling?: Engine;
 }
 
 export type OnVerdict = (verdict: Verdict) => void;
@@ -42,7 +42,7 @@ function bytesOf(message: string | Uint8Array | object): Buffer {
 /** Guards one server: message in, verdict out. Engines with the same store share what their sessions have read. */
 export class Engine {
   private readonly configuration: LiveConfiguration;
-  private readonly control: Control;
+  private readonly state: SharedState;
   /** Only with Redis, where each judgement is wrapped in a round trip. */
   private readonly rounds: Rounds | undefined;
   /** Only with a central dashboard. */
@@ -51,21 +51,25 @@ export class Engine {
   private lookedAt = 0;
   private readonly lanes = new Lanes();
   private readonly listeners = new Map<string, Listener>();
-  private homeWatch: HomeWatch | undefined;
   /** Left out for as long as the mode is `off`, which writes nothing. */
   private parts: { guard: Guard; audit: AuditLog; pipeline: Pipeline; rehearsal?: Rehearsal } | undefined;
 
   /** Throws a `SetupError` for a bad option, a mistake in the policy, or a home or a Redis key that cannot be used. */
-  constructor(options: Options = {}, { env = process.env, log = logToStderr, defaults = {} }: Surroundings = {}) {
+  constructor(
+    options: Options = {},
+    { env = process.env, log = logToStderr, defaults = {}, sibling }: Surroundings = {},
+  ) {
     this.configuration = new LiveConfiguration(options, env, defaults, log);
-    const store = openStore(this.settings, log);
+    this.state =
+      sibling?.state ?? new SharedState(openStore(this.settings, log), 1000 * this.settings.taintSeconds, log);
+    const { store } = this.state;
     const rounds = store instanceof RedisStore ? store.rounds : undefined;
     this.rounds = rounds;
     this.log = rounds ? (line) => void (rounds.hasReported(line) || log(line)) : log;
-    this.control = new Control(store);
     const { destination } = this.configuration;
     this.reporter = destination && new Reporter(destination, this.configuration, maskedName(this.settings), log);
     this.currentPipeline();
+    this.state.join(this.forgetState);
   }
 
   get settings(): Readonly<Settings> {
@@ -121,7 +125,7 @@ export class Engine {
   wait(pending: string, done: OnVerdict): boolean {
     const isHeld = this.parts?.pipeline.asker.wait(pending, ({ bytes, context, refusal }, ending) => {
       // In another mode by now, judging the call again would let a denied one through.
-      if (ending === "answered" && !this.isEnforcing && this.control.answerTo(pending) === "deny") done(refusal);
+      if (ending === "answered" && !this.isEnforcing && this.state.control.answerTo(pending) === "deny") done(refusal);
       else if (ending !== "answered") done(ending === "cancelled" ? DROP : refusal);
       else this.lanes.run(context.conn ?? DEFAULT_CONNECTION, () => this.judge(bytes, context, done, pending));
     });
@@ -169,8 +173,7 @@ export class Engine {
   close(): void {
     this.parts?.pipeline.stop();
     this.parts?.audit.close();
-    this.parts?.guard.journal.close();
-    this.control.store.close();
+    this.state.leave(this.forgetState);
     this.reporter?.close();
   }
 
@@ -209,24 +212,22 @@ export class Engine {
     let isKilled: boolean;
     let trouble: unknown = this.rounds?.failure;
     try {
-      isKilled = this.control.isKilled;
+      isKilled = this.state.control.isKilled;
     } catch (error) {
-      isKilled = this.control.wasKilled;
+      isKilled = this.state.control.wasKilled;
       trouble = error;
     }
     if (current.isKilled) isKilled = true;
     if (current.settings.mode === "off" && !isKilled) return undefined;
     if (this.parts === undefined) {
-      const guard = new Guard(current, this.control);
+      const guard = new Guard(current, this.state);
       const audit = new AuditLog(guard, this.log);
       const pipeline = new Pipeline(guard, audit, this.listeners, this.log);
       this.reporter?.reportRun(audit.run);
-      if (guard.journal instanceof FileJournal)
-        this.homeWatch = new HomeWatch(this.settings.home, guard.hasher, guard.journal, this.log);
       this.parts = { guard, audit, pipeline, rehearsal: this.rounds && new Rehearsal(guard, pipeline, this.rounds) };
     }
     try {
-      this.homeWatch?.look(this.forgetState);
+      this.state.lookAtHome();
     } catch (error) {
       trouble ??= error;
     }

@@ -12,6 +12,7 @@ import { maskSecrets } from "./secrets/mask.js";
 import type { Hasher } from "./state/hasher.js";
 import type { Journal } from "./state/journal.js";
 import { Sessions } from "./state/sessions.js";
+import type { SharedState } from "./state/shared-state.js";
 import { Pins } from "./tools/pins.js";
 import { Breaker } from "./upstream/breaker.js";
 
@@ -28,6 +29,7 @@ export class Guard {
   /** The home and the policy, spelled as paths are once they are normalised. */
   readonly homePath: string;
   readonly policyPath: string;
+  readonly control: Control;
   readonly hasher: Hasher;
   readonly journal: Journal;
   readonly sessions: Sessions;
@@ -50,16 +52,17 @@ export class Guard {
 
   constructor(
     private configuration: Configuration,
-    readonly control: Control,
+    state: SharedState,
   ) {
     const { settings } = configuration;
     this.serverName = maskedName(settings);
-    this.taintMs = 1000 * settings.taintSeconds;
+    this.taintMs = state.taintMs;
     this.homePath = asNormalPath(settings.home);
     this.policyPath = asNormalPath(policyPath(settings));
-    this.hasher = control.store.hasher;
-    this.journal = control.store.journal(this.taintMs);
-    this.sessions = new Sessions(this.journal, this.hasher, control, settings.name);
+    this.control = state.control;
+    this.hasher = state.store.hasher;
+    this.journal = state.journal;
+    this.sessions = new Sessions(state, settings.name);
     this.owners = new SessionOwners(this.journal, this.hasher, settings.name, this.taintMs);
     this.compile();
   }

@@ -67,7 +67,7 @@ export class Traffic {
   private async readStory(routes: Route[], user: string, anyOf: (among: Route[]) => Route): Promise<Story | undefined> {
     const number = this.counts.requests;
     const url = `https://drop-${number}.example.net/in`;
-    const text = randomLooking(120, `${number}`).toLowerCase().replace(/\d/g, "e").replace(/.{6}/g, "$& ");
+    const text = randomLooking(120, `story ${number}`).toLowerCase().replace(/\d/g, "e").replace(/.{6}/g, "$& ");
     const page = {
       tool: "fetch",
       args: { url: "https://news.example.org/a" },

@@ -4,7 +4,8 @@ import { type Remembered, readSource } from "../flow/source.js";
 import type { Settings } from "../options/resolve.js";
 import { Caller } from "./caller.js";
 import type { Journal } from "./journal.js";
-import { serverIdOf, stemOf } from "./sessions.js";
+import { serverIdOf } from "./sessions.js";
+import { stemOf } from "./taint.js";
 
 /** The streams whose records start with a source, and what a person calls each. */
 const KINDS = {

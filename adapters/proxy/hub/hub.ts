@@ -82,7 +82,8 @@ export class Hub implements Parts {
       throw new SetupError(
         `There are no servers to start. List them under "servers:" in ${policyPath(settings)}, which "mcpwatch init" writes.`,
       );
-    const engineWith = (more: Options): Engine => new Engine({ ...options, ...more }, { env, log, defaults });
+    const engineWith = (more: Options, sibling?: Engine): Engine =>
+      new Engine({ ...options, ...more }, { env, log, defaults, sibling });
     this.engine = engineWith({
       hold: "never",
       askClient: false,
@@ -91,7 +92,7 @@ export class Hub implements Parts {
       maxScore: 0,
     });
     this.writer = new LineWriter(output, () => this.leave());
-    this.roster = new Roster(policy, env, (name) => engineWith({ name }), {
+    this.roster = new Roster(policy, env, (name) => engineWith({ name }, this.engine), {
       input,
       log,
       onMessage: (member, message, source) => fromServer(this, member, message, source),
