@@ -8,10 +8,13 @@ import { BUDGET, fillAudit, indexRows, VIEW_TARGET } from "./audit.js";
 import { type Outcome, takeTurns, timesOf, withAltered } from "./compare.js";
 import { verdicts } from "./engine.js";
 import { BIN, Child, median, newHome, percentile, type Row, scaled } from "./measure.js";
-import { atLeast, atMost, type Report, ratioRow, valueRow } from "./report.js";
+import { atLeast, atMost, type Report, ratioRow, type Target, valueRow } from "./report.js";
 import { batchOf, type Exchange, exchange, SMALL } from "./traffic.js";
 
-const ROUNDS = scaled(12);
+/** Many short rounds, since the time of a call after a pause drifts by half within seconds. */
+const ROUNDS = scaled(40);
+const ROUND_CALLS = 16;
+const WARM_UP_CALLS = 3000;
 /** Some 100 calls a second, which is five times the default limit. */
 const CALL_GAP_MS = 10;
 const SAMPLES = scaled(20);
@@ -42,13 +45,25 @@ async function paced(engine: Child, exchanges: Exchange[]): Promise<Outcome[]> {
     await sleep(CALL_GAP_MS);
   }
   // One dashboard's work must not fall into the next one's turn.
-  await sleep(300);
+  await sleep(220);
   return outcomes;
 }
 
+/** Of the middle round by its ratio, so that each time stands beside one from the same second. */
+function costRow(state: string, rounds: Outcome[][], without: Outcome[][], target?: Target): Row {
+  const pairs = rounds.map((round, at) => [round, without[at]].map((each) => median(timesOf(each))));
+  const [micros, baseline] = pairs.toSorted(([a, b], [c, d]) => a / b - c / d)[Math.floor(pairs.length / 2)];
+  const name = withAltered(`Dashboard: a small call with ${state}, beside none`, rounds.flat());
+  return ratioRow(name, "µs", micros, baseline, target);
+}
+
 async function liveRows(page: Page): Promise<Row[]> {
-  const homes = [newHome(), newHome(), newHome()];
-  const [alone, watched, stalled] = homes.map((home) => new Child([BIN, "engine"], home));
+  const homes = [newHome(), newHome(), newHome(), newHome()];
+  const [alone, watched, stalled, twin] = homes.map((home) => new Child([BIN, "engine"], home));
+  await takeTurns(
+    [alone, watched, stalled, twin].map((engine) => (each: Exchange) => verdicts(engine, each)),
+    batchOf({ ...SMALL, count: WARM_UP_CALLS }).exchanges,
+  );
   await page.goto((await startDashboard(homes[1]).url()).href);
   const { host, search } = await startDashboard(homes[2]).url();
   const whileStalled = async (exchanges: Exchange[]): Promise<Outcome[]> => {
@@ -57,13 +72,14 @@ async function liveRows(page: Page): Promise<Row[]> {
     socket.pause();
     return paced(stalled, exchanges).finally(() => socket.terminate());
   };
-  const rounds = Array.from({ length: ROUNDS }, () => batchOf({ ...SMALL, count: 50 }).exchanges);
-  const sides = [alone, watched].map((engine) => (exchanges: Exchange[]) => paced(engine, exchanges));
-  const [without, ...outcomes] = (await takeTurns([...sides, whileStalled], rounds)).map((each) => each.flat());
-  const costs = ["its page open", "a stalled browser"].map((state, at) => {
-    const name = withAltered(`Dashboard: a small call with ${state}, beside none`, outcomes[at]);
-    return ratioRow(name, "µs", median(timesOf(outcomes[at])), median(timesOf(without)), atMost(1.05));
-  });
+  const rounds = Array.from({ length: ROUNDS }, () => batchOf({ ...SMALL, count: ROUND_CALLS }).exchanges);
+  const sides = [alone, twin, watched].map((engine) => (exchanges: Exchange[]) => paced(engine, exchanges));
+  const [without, again, open, stuck] = await takeTurns([...sides, whileStalled], rounds);
+  const costs = [
+    costRow("none again (the noise)", again, without),
+    costRow("its page open", open, without, atMost(1.05)),
+    costRow("a stalled browser", stuck, without, atMost(1.05)),
+  ];
 
   const delays: number[] = [];
   for (let id = 0; id < SAMPLES; id++) {
