@@ -1,11 +1,20 @@
 const QUOTE = 34;
 const BACKSLASH = 92;
+/** A native search costs about as much as a loop over this many bytes. */
+const WORTH_A_SEARCH = 48;
 
 /** The offset after the string that opens at `at`, or the end of the bytes. */
 function afterString(bytes: Buffer, at: number): number {
-  for (let next = at + 1; next < bytes.length; next++) {
+  for (let next = at + 1, lastQuote = at; next < bytes.length; next++) {
+    if (next - lastQuote > WORTH_A_SEARCH) {
+      lastQuote = bytes.indexOf(QUOTE, next);
+      if (lastQuote < 0) break;
+      // Whether it is escaped shows from the start of the backslashes before it.
+      const from = next;
+      for (next = lastQuote; next > from && bytes[next - 1] === BACKSLASH; ) next--;
+    }
     if (bytes[next] === QUOTE) return next + 1;
-    if (bytes[next] === BACKSLASH) next++;
+    if (bytes[next] === BACKSLASH && bytes[++next] === QUOTE) lastQuote = next;
   }
   return bytes.length;
 }
@@ -18,12 +27,14 @@ export function skimKeys(
   bytes: Buffer,
   depth: number,
   visit: (start: number, end: number, valueAt: number, container: number) => boolean,
+  from = 0,
+  to = bytes.length,
 ): void {
   let level = 0;
   let container = -1;
   let start = -1;
   let end = -1;
-  for (let at = 0; at < bytes.length; at++) {
+  for (let at = from; at < to; at++) {
     const byte = bytes[at];
     if (byte === QUOTE) {
       start = at;
@@ -41,8 +52,8 @@ export function skimKeys(
 }
 
 /** The first byte that is not white space, or 0. */
-export function firstByte(bytes: Buffer): number {
-  for (let at = 0; at < bytes.length; at++) if (bytes[at] > 32) return bytes[at];
+export function firstByte(bytes: Buffer, from = 0): number {
+  for (let at = from; at < bytes.length; at++) if (bytes[at] > 32) return bytes[at];
   return 0;
 }
 
