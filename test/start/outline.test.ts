@@ -23,6 +23,18 @@ test("finds and replaces the members that a parser finds", () => {
   fc.assert(property, { seed: 5, numRuns: 300 });
 });
 
+test("finds the end of a long string, whatever quotes and backslashes it has", () => {
+  const piece = fc.oneof(
+    fc.constantFrom('"', "\\", "\n", '":'),
+    fc.tuple(fc.constantFrom("a", "\\"), fc.nat(70)).map(([letter, times]) => letter.repeat(times)),
+  );
+  const property = fc.property(fc.array(piece), fc.integer(), (pieces, id) => {
+    const outline = new Outline(Buffer.from(JSON.stringify({ text: pieces.join(""), id })));
+    expect([outline.text("text"), outline.id("id")]).toEqual([pieces.join(""), String(id)]);
+  });
+  fc.assert(property, { seed: 5, numRuns: 2000 });
+});
+
 test.each(['{"id":1,"id":2}', '{"id":1,"\\u0069d":2}', '{"id":1}{"a":2}', '{"\\x":1}'])("%s is ambiguous", (text) => {
   expect(new Outline(Buffer.from(text)).isAmbiguous).toBe(true);
 });

@@ -49,7 +49,11 @@ export class Message {
   }
 
   edited(edits: Edit[]): Buffer {
-    return asLine(edits.length === 0 ? this.line : applyEdits(this.line, edits));
+    const { line } = this;
+    if (edits.length === 0) return asLine(line);
+    // The line's end is an edit too, which spares a second copy.
+    const ending = { start: line.length - (line.at(-1) === 10 ? 1 : 0), end: line.length, json: "\n" };
+    return applyEdits(line, [...edits, ending]);
   }
 }
 

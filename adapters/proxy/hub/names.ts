@@ -3,7 +3,10 @@ import type { Edit } from "../../../engine/scan/edits.js";
 import { META, type Message } from "./message.js";
 
 const SEPARATOR = "__";
+const RELATED_TASK = `${META}related-task`;
+/** A search for these spares a long result a second walk. An escape could spell the key too. */
 const TASK_SIGNS = ["taskId", "\\u00"].map((sign) => Buffer.from(sign));
+const SHORT_LINE_BYTES = 512;
 
 export const prefixed = (server: string, name: string): string => `${server}${SEPARATOR}${name}`;
 
@@ -14,17 +17,20 @@ export function unprefixed(name: string): { server: string; own: string } | unde
 }
 
 function renameTasks(message: Message, rename: (taskId: string) => string): Edit[] {
-  // This spares nearly every result a look inside. An escape could spell the key too.
-  if (!TASK_SIGNS.some((sign) => message.line.includes(sign))) return [];
   const { body, meta } = message;
-  return [body, body.child("task"), meta.child(`${META}related-task`)].flatMap((holder) => {
+  const edits: Edit[] = [];
+  for (const holder of [body, body.child("task"), meta.child(RELATED_TASK)]) {
     const taskId = holder.text("taskId");
-    return taskId === undefined ? [] : holder.replace("taskId", JSON.stringify(rename(taskId)));
-  });
+    if (taskId !== undefined) edits.push(...holder.replace("taskId", JSON.stringify(rename(taskId))));
+  }
+  return edits;
 }
 
-export const tasksForClient = (message: Message, server: string): Edit[] =>
-  renameTasks(message, (taskId) => prefixed(server, taskId));
+export function tasksForClient(message: Message, server: string): Edit[] {
+  const { line } = message;
+  const mayHaveTask = line.length < SHORT_LINE_BYTES || TASK_SIGNS.some((sign) => line.includes(sign));
+  return mayHaveTask ? renameTasks(message, (taskId) => prefixed(server, taskId)) : [];
+}
 
 export const tasksForServer = (message: Message, server: string): Edit[] =>
   renameTasks(message, (taskId) => {

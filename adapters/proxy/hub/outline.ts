@@ -4,7 +4,7 @@ import { firstByte, idAt, skimKeys } from "../../../engine/scan/skim.js";
 
 const MAX_MEMBERS = 10_000;
 const SHORT_TEXT = 14;
-const [QUOTE, COMMA, BACKSLASH, OPENING_BRACE] = [34, 44, 92, 123];
+const [QUOTE, COMMA, ZERO, BACKSLASH, OPENING_BRACE] = [34, 44, 48, 92, 123];
 
 interface Span {
   start: number;
@@ -27,6 +27,18 @@ function plainText(bytes: Buffer, start: number, end: number): string | undefine
     text += String.fromCharCode(byte);
   }
   return end >= start && bytes[end] === QUOTE ? text : undefined;
+}
+
+/** Most ids are such, and need neither a slice nor a pattern. */
+function wholeNumberAt(bytes: Buffer, { start, end }: Span): string | undefined {
+  if (end <= start || end - start > SHORT_TEXT || bytes[start] === ZERO) return undefined;
+  let number = 0;
+  for (let at = start; at < end; at++) {
+    const digit = bytes[at] - ZERO;
+    if (digit < 0 || digit > 9) return undefined;
+    number = 10 * number + digit;
+  }
+  return String(number);
 }
 
 function textAt(bytes: Buffer, start: number, end: number): string | undefined {
@@ -52,17 +64,17 @@ export class Outline {
     private readonly start = 0,
     end = bytes.length,
   ) {
-    const part = end - start === bytes.length ? bytes : bytes.subarray(start, end);
-    if (firstByte(part) !== OPENING_BRACE) return;
+    if (firstByte(bytes, start) !== OPENING_BRACE) return;
     let last: Span | undefined;
-    skimKeys(part, 1, (keyStart, keyEnd, valueAt, container) => {
-      if (last) last.end = valueEnd(bytes, start + keyStart, false);
-      const key = textAt(part, keyStart, keyEnd);
+    const onKey = (keyStart: number, keyEnd: number, valueAt: number, container: number): boolean => {
+      if (last) last.end = valueEnd(bytes, keyStart, false);
+      const key = textAt(bytes, keyStart, keyEnd);
       this.isAmbiguous = key === undefined || container > 0 || this.values.has(key) || this.values.size > MAX_MEMBERS;
-      last = { start: start + valueAt, end };
+      last = { start: valueAt, end };
       this.values.set(key ?? "", last);
       return this.isAmbiguous;
-    });
+    };
+    skimKeys(bytes, 1, onKey, start, end);
     if (last) last.end = valueEnd(bytes, end, true);
   }
 
@@ -88,7 +100,7 @@ export class Outline {
   /** A number or a string as it was written. */
   id(name: string): string | undefined {
     const span = this.values.get(name);
-    return span && idAt(this.bytes.subarray(span.start, span.end), 0);
+    return span && (wholeNumberAt(this.bytes, span) ?? idAt(this.bytes.subarray(span.start, span.end), 0));
   }
 
   /** A value as it was written. */
@@ -104,13 +116,13 @@ export class Outline {
 
   replace(name: string, json: string): Edit[] {
     const span = this.values.get(name);
-    return span ? [{ ...span, json }] : [];
+    return span ? [{ start: span.start, end: span.end, json }] : [];
   }
 
   /** The edit that adds those of these members that the object lacks. */
   complete(members: object): Edit[] {
     const missing = Object.entries(members).filter(([name]) => !this.has(name));
-    if (missing.length === 0 || firstByte(this.bytes.subarray(this.start)) !== OPENING_BRACE) return [];
+    if (missing.length === 0 || firstByte(this.bytes, this.start) !== OPENING_BRACE) return [];
     const at = this.bytes.indexOf(OPENING_BRACE, this.start) + 1;
     const json = JSON.stringify(Object.fromEntries(missing)).slice(1, -1);
     return [{ start: at, end: at, json: this.values.size > 0 ? `${json},` : json }];

@@ -27,6 +27,7 @@ import { within } from "./patience.js";
 /** How long the handshake waits for a server. One that is later joins when it is ready. */
 const HANDSHAKE_MS = 8000;
 const UNSUPPORTED_VERSION = -32022;
+const VERSION_KEY = `${META}protocolVersion`;
 const LOG_LEVELS = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 
 const quoted = (text: string): string => JSON.stringify(shown(maskSecrets(text), 200));
@@ -48,7 +49,7 @@ export class Router {
   route(call: Call, request: Message): void {
     const { method } = call;
     const { body } = request;
-    const version = request.meta.text(`${META}protocolVersion`) ?? "";
+    const version = request.meta.text(VERSION_KEY) ?? "";
     if (method !== "initialize" && version > FIRST_MODERN_VERSION) {
       const versions = { supported: [FIRST_MODERN_VERSION], requested: version };
       this.fail(call, UNSUPPORTED_VERSION, `MCP ${quoted(version)} is not supported.`, versions);

@@ -133,15 +133,25 @@ export class ServerRun {
 
   private write(line: Buffer): void {
     const { stdin } = this.process;
-    const sent = new Message(line);
-    if (sent.method === "notifications/cancelled") this.delivered.delete(idKey(sent.body.id("requestId") ?? "null"));
-    else if (sent.method !== undefined && sent.id !== undefined) this.delivered.add(idKey(sent.id));
     if (this.isStalled && stdin.writable && stdin.writableLength > 2 * MAX_MESSAGE_BYTES) {
       // It gets no more calls, so these are answers to what it keeps asking and never reads.
       stdin.destroy();
       this.stop("SIGTERM");
     }
-    if (!stdin.writable || stdin.write(line) || this.isSlowing || stdin.writableLength < BACKLOG_BYTES) return;
+    const isBehind = stdin.writable && !stdin.write(line) && stdin.writableLength >= BACKLOG_BYTES;
+    // After the write, so that the server works while the line is read again.
+    this.noteDelivered(new Message(line));
+    if (isBehind && !this.isSlowing) this.slowClient();
+  }
+
+  private noteDelivered(sent: Message): void {
+    if (sent.method === "notifications/cancelled") this.delivered.delete(idKey(sent.body.id("requestId") ?? "null"));
+    else if (sent.method !== undefined && sent.id !== undefined) this.delivered.add(idKey(sent.id));
+  }
+
+  /** Until the server has read its backlog, or has had its time for that. */
+  private slowClient(): void {
+    const { stdin } = this.process;
     this.isSlowing = true;
     const resume = holdBack(this.ends.input);
     const drained = new Promise<true>((resolve) => {
