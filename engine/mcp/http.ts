@@ -4,7 +4,10 @@ import { LOCAL_SESSION } from "../state/sessions.js";
 /** Marks an HTTP context as the home's own user's. It is a symbol, so no name, header or wire line can spell it. */
 const IS_LOCAL = Symbol("local");
 
-export const asLocal = (context: HttpContext): HttpContext => Object.assign(context, { [IS_LOCAL]: true });
+export function asLocal(context: HttpContext & { [IS_LOCAL]?: true }): HttpContext {
+  context[IS_LOCAL] = true;
+  return context;
+}
 
 /** The HTTP request that a message came in. */
 export class HttpRequest {

@@ -74,10 +74,11 @@ export class Exchange {
 
   async admit(body: Buffer, onHeld?: () => void): Promise<Admission> {
     this.requestBody = body;
-    const context = { conn: this.conn, session: this.request.session, http: this.http };
+    const { conn, http } = this;
+    const { session } = this.request;
     const { verdict, status, reply, forward } = await (body.length > 0
-      ? this.checker.check({ ...context, from: "client" }, body, onHeld)
-      : this.checker.open(context));
+      ? this.checker.check({ conn, session, http, from: "client" }, body, onHeld)
+      : this.checker.open({ conn, session, http }));
     if (forward || (verdict === "allow" && !reply)) return { forward };
     if (reply && status === undefined && this.stream?.endpoint) {
       this.stream.endpoint.send(reply);

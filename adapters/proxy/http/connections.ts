@@ -6,7 +6,7 @@ import type { Exchange } from "../../node/http/exchange.js";
 import type { SseEvent } from "../../node/http/sse-splitter.js";
 import { valueOfHeader } from "./headers.js";
 
-const CANCELLATION = "notifications/cancelled";
+const CANCELLATION = Buffer.from("notifications/cancelled");
 const LONGEST_CANCELLATION = 16 * 1024;
 const EVENT_IDS_KEPT = 64;
 const LONGEST_EVENT_ID = 1024;

@@ -81,7 +81,7 @@ export class UpstreamCall implements Dispatcher.DispatchHandler {
     if (status < 200) return;
     this.hasAnswer = true;
     queueMicrotask(() => {
-      const body = this.isWhole ? Buffer.concat(this.early) : this.stream(controller);
+      const body = this.isWhole ? this.whole() : this.stream(controller);
       this.early = [];
       this.hooks.onAnswer({ status, headers: new AnswerHeaders(headers), body });
     });
@@ -106,6 +106,10 @@ export class UpstreamCall implements Dispatcher.DispatchHandler {
       hasAnswer: this.hasAnswer,
     });
     this.body?.push(null);
+  }
+
+  private whole(): Buffer {
+    return this.early.length === 1 ? this.early[0] : Buffer.concat(this.early);
   }
 
   private stream(controller: Dispatcher.DispatchController): Readable {
