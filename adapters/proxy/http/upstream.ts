@@ -22,7 +22,7 @@ export interface UpstreamRequest {
 export interface Answer {
   status: number;
   headers: AnswerHeaders;
-  /** Most answers are small and come whole in one read. They then need no stream, which costs as much as their scan. */
+  /** Most answers come whole at once. They then need no stream, which costs as much as a small one's scan. */
   body: Buffer | Readable;
 }
 
@@ -80,11 +80,13 @@ export class UpstreamCall implements Dispatcher.DispatchHandler {
   onResponseStart(controller: Dispatcher.DispatchController, status: number, headers: HeaderValues): void {
     if (status < 200) return;
     this.hasAnswer = true;
-    queueMicrotask(() => {
+    const handOver = (): void => {
       const body = this.isWhole ? this.whole() : this.stream(controller);
       this.early = [];
       this.hooks.onAnswer({ status, headers: new AnswerHeaders(headers), body });
-    });
+    };
+    // The rest of it is often in the socket already, and is then read in this turn of the event loop.
+    queueMicrotask(() => (this.isWhole ? handOver() : setImmediate(handOver)));
   }
 
   onResponseData(controller: Dispatcher.DispatchController, chunk: Buffer): void {
