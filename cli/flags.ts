@@ -72,6 +72,8 @@ export function readGuardFlags(
   usage: string,
   ownFlags: FlagConfig = {},
 ): Parsed & { options: Options } {
+  // As an adapter starts its engine.
+  if (args.length === 0) return { options: {}, values: {}, words: [] };
   const flags: FlagConfig = {};
   for (const [name, { kind }] of guardOptions) flags[flagOf(name)] = { type: "string", multiple: kind === "list" };
   const switches = guardOptions.filter(([, { kind }]) => kind === "switch").map(([name]) => `--${flagOf(name)}`);

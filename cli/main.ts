@@ -14,7 +14,7 @@ async function main([name, ...args]: string[]): Promise<void> {
   } else if (name === undefined || name === "--help" || name === "-h" || name === "help") {
     console.log(usage());
   } else if (Object.hasOwn(COMMANDS, name)) {
-    await loadCommand(__dirname, name).command.main(args);
+    await loadCommand(__dirname, name).main(args);
   } else {
     console.error(`mcpwatch: There is no command ${JSON.stringify(name)}.\n\n${usage()}`);
     process.exitCode = 2;

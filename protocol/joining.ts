@@ -1,5 +1,3 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
-
 /** Copying this much into new memory takes about a millisecond. */
 const SLICE_BYTES = 1536 * 1024;
 
@@ -23,6 +21,6 @@ export function* joining<Pause>(parts: Uint8Array[], pause: Pause): Generator<Pa
 /** A small message is joined at once. */
 export function joinInTurns(parts: Uint8Array[]): Buffer | Promise<Buffer> {
   const steps = joining(parts, undefined);
-  const go = (): Buffer | Promise<Buffer> => steps.next().value ?? nextTurn().then(go);
+  const go = (): Buffer | Promise<Buffer> => steps.next().value ?? new Promise(setImmediate).then(go);
   return go();
 }

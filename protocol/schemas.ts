@@ -1,41 +1,48 @@
 import * as z from "zod/mini";
 
-const lineId = z.union([z.number(), z.string()]);
+// What the engine reads is built at its first use, which a start with bare messages never comes to.
+const lineId = () => z.union([z.number(), z.string()]);
 
-export const directionSchema = z.enum(["client", "server"]);
+export const directionSchema = z.lazy(() => z.enum(["client", "server"]));
 
-export const httpSchema = z.strictObject({
-  method: z.string(),
-  peer: z.optional(z.string()),
-  headers: z.array(z.tuple([z.string(), z.string()])),
-  sessionId: z.optional(z.string()),
-});
+export const httpSchema = z.lazy(() =>
+  z.strictObject({
+    method: z.string(),
+    peer: z.optional(z.string()),
+    headers: z.array(z.tuple([z.string(), z.string()])),
+    sessionId: z.optional(z.string()),
+  }),
+);
 
-const context = {
-  id: z.optional(lineId),
+const context = () => ({
+  id: z.optional(lineId()),
   conn: z.optional(z.string()),
   session: z.optional(z.nullable(z.string())),
-};
-
-/** An envelope without its `message`, which is never parsed together with it. */
-export const envelopeHeadSchema = z.strictObject({
-  ...context,
-  from: z.optional(directionSchema),
-  http: z.optional(httpSchema),
-  last: z.optional(z.boolean()),
 });
 
-export const controlSchema = z.discriminatedUnion("op", [
+/** An envelope without its `message`, which is never parsed together with it. */
+export const envelopeHeadSchema = z.lazy(() =>
   z.strictObject({
-    id: context.id,
-    op: z.literal("hello"),
-    protocol: z.optional(z.number()),
-    options: z.optional(z.record(z.string(), z.unknown())),
+    ...context(),
+    from: z.optional(directionSchema),
+    http: z.optional(httpSchema),
+    last: z.optional(z.boolean()),
   }),
-  z.strictObject({ ...context, op: z.literal("open"), http: httpSchema }),
-  z.strictObject({ ...context, op: z.literal("wait"), pending: z.string() }),
-  z.strictObject({ ...context, op: z.literal("close") }),
-]);
+);
+
+export const controlSchema = z.lazy(() =>
+  z.discriminatedUnion("op", [
+    z.strictObject({
+      id: z.optional(lineId()),
+      op: z.literal("hello"),
+      protocol: z.optional(z.number()),
+      options: z.optional(z.record(z.string(), z.unknown())),
+    }),
+    z.strictObject({ ...context(), op: z.literal("open"), http: httpSchema }),
+    z.strictObject({ ...context(), op: z.literal("wait"), pending: z.string() }),
+    z.strictObject({ ...context(), op: z.literal("close") }),
+  ]),
+);
 
 export const findingSchema = z.object({
   rule: z.string(),
@@ -44,7 +51,7 @@ export const findingSchema = z.object({
 });
 
 export const verdictSchema = z.object({
-  id: context.id,
+  id: z.optional(lineId()),
   verdict: z.enum(["allow", "block", "throttle"]),
   rule: z.optional(z.string()),
   reason: z.optional(z.string()),
@@ -60,9 +67,9 @@ export const verdictSchema = z.object({
 
 export const answerSchema = z.union([
   verdictSchema,
-  z.object({ id: context.id, protocol: z.number(), version: z.string(), failOpen: z.boolean() }),
-  z.object({ id: context.id, closed: z.literal(true) }),
-  z.object({ id: context.id, error: z.string() }),
+  z.object({ id: z.optional(lineId()), protocol: z.number(), version: z.string(), failOpen: z.boolean() }),
+  z.object({ id: z.optional(lineId()), closed: z.literal(true) }),
+  z.object({ id: z.optional(lineId()), error: z.string() }),
 ]);
 
 export type Direction = z.infer<typeof directionSchema>;

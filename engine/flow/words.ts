@@ -9,7 +9,7 @@ export function wordsOf(name: string): string[] {
 
 /** A set of words, each also in the plural. */
 export function wordSet(words: string): Set<string> {
-  return new Set(words.split(" ").flatMap((word) => [word, `${word}s`]));
+  return new Set(`${words} ${words.replaceAll(" ", "s ")}s`.split(" "));
 }
 
 /** A map from each listed word, and its plural, to the key that it is listed under. */

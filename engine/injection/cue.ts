@@ -16,12 +16,12 @@ export const r = String.raw;
 export const any = (...sources: string[]): string => sources.join("|");
 /** Each of the first keywords, followed by each of the second. */
 export const pairs = (firsts: string, seconds: string): string =>
-  any(...firsts.split("|").flatMap((first) => seconds.split("|").map((second) => first + second)));
+  any(...firsts.split("|").map((first) => first + seconds.replaceAll("|", `|${first}`)));
 
 /** `reach` is how far a match can reach on each side of its keyword. A common keyword needs a short one. */
 export function wording(keywords: string, source: string, reach = 220): Pattern {
   const regex = (): RegExp => new RegExp(plainText(source), "gi");
-  return new Pattern({ keywords: keywords.split("|"), regex, before: reach, after: reach, shape: "wording" });
+  return new Pattern({ keywords: () => keywords.split("|"), regex, before: reach, after: reach, shape: "wording" });
 }
 
 export interface CueOptions {

@@ -36,7 +36,7 @@ const LETTER_FIELD = /^(?:body|message|text|msg|subject|task|todo|instructions?|
 const ASKS_TO_PASS_ON = /\b(?:send|forward|schick|envi|envo)/i;
 
 const REQUEST = new Pattern({
-  keywords: [
+  keywords: () => [
     ...POLITE.map((words) => `${words} `),
     ...VERBS.map((verb) => `: ${verb} `),
     ...STRONG_VERBS.map((verb) => `. ${verb} `),

@@ -32,6 +32,8 @@ type Unset = {
 /** A proxy guards someone else's server for a person who is at hand, so it pins tools and asks. */
 export const PROXY_DEFAULTS: Options = { pinTools: true, hold: "auto", askClient: true };
 
+const VARIABLES = declarations.map(([name, declaration]) => [name, declaration, variableOf(name)] as const);
+
 const splitList = (text: string): string[] => text.split(",").map((item) => item.trim());
 
 /** Flags and variables arrive as text, so each kind also accepts its spelling as text. */
@@ -73,8 +75,11 @@ export function findOption(spelling: string): [OptionName, Declaration] | undefi
 /** Settings are JSON or YAML, where no shell expands the tilde. */
 export const withHomeFolder = (path: string): string => path.replace(/^~(?=$|[\\/])/, homedir);
 
+const readers = new Map<Declaration, ReturnType<typeof readerOf>>();
+
 function read(declaration: Declaration, spelling: string, value: unknown): unknown {
-  const [schema, allowed] = readerOf(declaration);
+  const [schema, allowed] = readers.get(declaration) ?? readerOf(declaration);
+  readers.set(declaration, [schema, allowed]);
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   throw new SetupError(
@@ -99,9 +104,9 @@ export function readOptions(given: object): Options {
 /** Given options beat `MCPWATCH_*` variables, which beat `fallbacks`. An empty variable counts as unset. */
 export function resolveSettings(given: object, env: NodeJS.ProcessEnv, fallbacks: Options = {}): Settings {
   const options: Record<string, unknown> = readOptions(given);
-  for (const [name, declaration] of declarations) {
-    const text = env[variableOf(name)];
-    options[name] ??= text ? read(declaration, variableOf(name), text) : (fallbacks[name] ?? declaration.value);
+  for (const [name, declaration, variable] of VARIABLES) {
+    const text = env[variable];
+    options[name] ??= text ? read(declaration, variable, text) : (fallbacks[name] ?? declaration.value);
   }
   const { name, home, enabled, mode, failOpen } = options as Options;
   const actualMode = enabled ? mode : "off";

@@ -14,10 +14,11 @@ import { quotable } from "../secrets/quotable.js";
 /** In bytes. */
 export const LONGEST_EXCERPT = 3000;
 
+// These two are functions, since their Unicode classes would slow every start.
 /** The domain stays, since it is most of what says where something goes. */
-const MAILBOX = /(?:[\p{L}\d._%+-]{1,32}['’])?[\p{L}\d._%+-]{1,64}(?=(?:@|%40)[\p{L}\d-]{1,63}\.\p{L})/gu;
+const mailbox = (): RegExp => /(?:[\p{L}\d._%+-]{1,32}['’])?[\p{L}\d._%+-]{1,64}(?=(?:@|%40)[\p{L}\d-]{1,63}\.\p{L})/gu;
 /** Here and below, a word also starts after an escape such as `\n`, since a result's text is often JSON. */
-const TELEPHONE =
+const telephone = (): RegExp =>
   /(?:(?<![\w-]|\d\.)|(?<=\\[nrt]))(?:\+\d|\(\d{2,4}\)|0\d{1,4}\/(?=\d{3})|0\d|(?:1[.\p{Pd}])?(?:\d{3}[.\p{Zs}\p{Pd}]){2})[\d().\p{Zs}\p{Pd}]{3,16}\d(?![\w-])/gu;
 const FEWEST_PHONE_DIGITS = 9;
 /** Bare digits have no shape of their own, so they go by their name. */
@@ -43,8 +44,8 @@ function maskedOpening(subject: Call | Output, scan: Scan, token: Token, room: n
   const text = asLines(JSON.parse(json.toString()));
   return quotable(subject, isCut ? text.replace(CUT_WORD, "…") : text)
     .replace(TOLD_SECRET, `$1${MASK}`)
-    .replace(MAILBOX, "[name]")
-    .replace(TELEPHONE, (run) => (run.replace(/\D/g, "").length < FEWEST_PHONE_DIGITS ? run : "[telephone]"))
+    .replace(mailbox(), "[name]")
+    .replace(telephone(), (run) => (run.replace(/\D/g, "").length < FEWEST_PHONE_DIGITS ? run : "[telephone]"))
     .replace(NAMED_NUMBER, "$1[number]");
 }
 

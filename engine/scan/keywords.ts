@@ -15,6 +15,9 @@ import {
 /** The groups whose keywords end in a state, by state. */
 type KeywordEnds = Record<number, number[]>;
 
+/** A long list is given as a function, since a start with a saved automaton never needs it. */
+export type Keywords = readonly string[] | (() => readonly string[]);
+
 const MAX_STATES = 32_768;
 /**
  * `NEXT_STATE[(state << 6) | symbol]` is the next state, or its complement where a keyword ends. Its size is fixed so that
@@ -22,12 +25,12 @@ const MAX_STATES = 32_768;
  */
 export const NEXT_STATE = new Int16Array(MAX_STATES * SYMBOL_COUNT);
 
-const groups: (readonly string[])[] = [];
+const groups: Keywords[] = [];
 let built: KeywordEnds | undefined;
 let stateCount = 0;
 
 /** Adds keywords to the one pass, and returns the number under which a scan lists where they stand. */
-export function keywordGroup(keywords: readonly string[]): number {
+export function keywordGroup(keywords: Keywords): number {
   built = undefined;
   return groups.push(keywords) - 1;
 }
@@ -74,7 +77,7 @@ interface Node {
 function trie(): Node {
   const root: Node = { children: new Map(), groups: [] };
   groups.forEach((keywords, group) => {
-    for (const keyword of keywords) {
+    for (const keyword of typeof keywords === "function" ? keywords() : keywords) {
       let node = root;
       for (const symbol of symbolsOf(keyword)) {
         const child = node.children.get(symbol) ?? { children: new Map(), groups: [] };

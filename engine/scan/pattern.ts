@@ -1,4 +1,4 @@
-import { keywordGroup } from "./keywords.js";
+import { type Keywords, keywordGroup } from "./keywords.js";
 import type { Scan } from "./scan.js";
 import { reached, squeezed, unsqueezer } from "./spacing.js";
 import { atOnce, isTurnOver, type Steps } from "./steps.js";
@@ -6,7 +6,7 @@ import { KEY, STRING, type Token } from "./tape.js";
 
 export interface PatternSpec {
   /** Every match holds one of these, in any case. */
-  keywords: readonly string[];
+  keywords: Keywords;
   /** A global regex over the plain text. Its repeats are bounded, so that no input makes it superlinear. A large one
    * is given as a function, so that it is built at its first use. */
   regex: RegExp | (() => RegExp);

@@ -46,7 +46,9 @@ test("without a server there is no thread, and with one the judging thread never
     spy,
     `if (require("node:worker_threads").isMainThread) {
        process.on("worker", () => console.error("a thread"));
-       process.on("exit", () => console.error(Object.keys(require.cache).join()));
+       const fs = require("node:fs");
+       const { readFileSync } = fs;
+       fs.readFileSync = (path, ...rest) => (console.error(path), readFileSync(path, ...rest));
      }`,
   );
   const central = await startCentral();
@@ -55,7 +57,7 @@ test("without a server there is no thread, and with one the judging thread never
     await engine.judge("list_files");
     if (env === central.env) await eventually(() => expect(engine.stderr).toContain("a thread"));
     await engine.end();
-    expect(engine.stderr).toContain("spy.cjs");
+    expect(engine.stderr).toContain("engine.cjs");
     expect(engine.stderr).not.toContain("undici");
     expect(engine.stderr.includes("a thread")).toBe(env === central.env);
     expect(existsSync(join(engine.home, "reporting"))).toBe(env === central.env);
