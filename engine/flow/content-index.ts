@@ -13,8 +13,9 @@ const SMALLEST_THINNED = 256;
 const KEPT_RUN = 4;
 
 const NOTHING = new Int32Array(0);
-const NO_FILTER = new HashFilter(NOTHING);
 const SLOTS_PER_FILTER_WORD = 4;
+/** Only a text of this many letters repays the memory of a filter. */
+const FILTERED_LETTERS = 16_384;
 const POSITION_BITS = 21;
 const FULL_SLOTS = 1 << POSITION_BITS;
 const POSITION_MASK = FULL_SLOTS - 1;
@@ -61,13 +62,6 @@ function newArray(length: number): Int32Array {
 
 const pairHash = (first: number, second: number): number => Math.imul(first, 0x2545f491) ^ second;
 
-/** The next offset at which a known pair may start. A loop of its own, which V8 keeps tight. */
-function nextCandidate(filter: HashFilter, hashes: Int32Array, from: number): number {
-  let at = from;
-  while (at + BLOCK < hashes.length && !filter.mayHold(pairHash(hashes[at], hashes[at + BLOCK]))) at++;
-  return at;
-}
-
 /**
  * Remembers text as the hashes of its 8-letter blocks, and finds it again by pairs of neighbours: 64 bits for 16
  * letters. Any 23 letters in a row hold such a pair.
@@ -78,7 +72,8 @@ export class ContentIndex {
   private count = 0;
   /** Open addressing. A slot holds a pair's position plus one, under 11 more bits of its hash. */
   private slots: Int32Array = NOTHING;
-  private filter = NO_FILTER;
+  /** Of the indexed pairs, once a long text has been looked up. */
+  private filter: HashFilter | undefined;
   private indexed = 0;
 
   get isEmpty(): boolean {
@@ -86,16 +81,17 @@ export class ContentIndex {
   }
 
   get bytes(): number {
-    return 4 * (this.blocks.length + this.slots.length + this.filter.words.length + READ_COST * this.reads.length);
+    const filterBytes = this.filter?.words.byteLength ?? 0;
+    return this.blocks.byteLength + this.slots.byteLength + filterBytes + 4 * READ_COST * this.reads.length;
   }
 
   /** Gives up its memory, and is empty afterwards. */
   clear(): void {
-    for (const array of [this.blocks, this.slots, this.filter.words])
+    for (const array of [this.blocks, this.slots, this.filter?.words ?? NOTHING])
       if (array.length >= FULL_SLOTS / SLOTS_PER_FILTER_WORD && spares.length < MAX_SPARES) spares.push(array);
     this.blocks = NOTHING;
     this.slots = NOTHING;
-    this.filter = NO_FILTER;
+    this.filter = undefined;
     this.reads = [];
     this.count = 0;
     this.indexed = 0;
@@ -126,8 +122,10 @@ export class ContentIndex {
     const found: Overlap[] = [];
     if (this.slots.length === 0) return found;
     let byOrigin: Map<number, Overlap> | undefined;
-    const last = hashes.length - BLOCK;
-    for (let at = nextCandidate(this.filter, hashes, 0); at < last; at = nextCandidate(this.filter, hashes, at + 1)) {
+    if (hashes.length >= FILTERED_LETTERS) this.filter ??= this.newFilter();
+    const { filter } = this;
+    for (let at = 0; at + BLOCK < hashes.length; at++) {
+      if (filter && !filter.mayHold(pairHash(hashes[at], hashes[at + BLOCK]))) continue;
       const position = (this.slots[this.slotOf(hashes[at], hashes[at + BLOCK])] & POSITION_MASK) - 1;
       if (position < 0) continue;
       const { source, count } = this.readAt(position);
@@ -163,7 +161,7 @@ export class ContentIndex {
   private index(): void {
     if (this.count > 0.7 * this.slots.length) {
       this.slots = newArray(this.count > MAX_BLOCKS / 8 ? FULL_SLOTS : 2 ** Math.ceil(Math.log2(3 * this.count)));
-      this.filter = new HashFilter(newArray(this.slots.length / SLOTS_PER_FILTER_WORD));
+      this.filter = undefined;
       this.indexed = 0;
     }
     const { blocks, slots, filter } = this;
@@ -172,9 +170,17 @@ export class ContentIndex {
       const second = blocks[position + 1];
       const hash = pairHash(first, second);
       slots[this.slotOf(first, second)] = (hash & ~POSITION_MASK) | (position + 1);
-      filter.add(hash);
+      filter?.add(hash);
     }
     this.indexed = this.count - 1;
+  }
+
+  private newFilter(): HashFilter {
+    const { blocks } = this;
+    const filter = new HashFilter(newArray(this.slots.length / SLOTS_PER_FILTER_WORD));
+    for (let position = 0; position < this.indexed; position++)
+      filter.add(pairHash(blocks[position], blocks[position + 1]));
+    return filter;
   }
 
   private readAt(position: number): Read {
@@ -201,7 +207,7 @@ export class ContentIndex {
       this.count += read.count;
     }
     this.slots.fill(0);
-    this.filter.words.fill(0);
+    this.filter?.words.fill(0);
     this.indexed = 0;
   }
 }

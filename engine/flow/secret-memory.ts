@@ -23,12 +23,6 @@ export interface TrackedSecret {
   hashes: Int32Array;
 }
 
-function nextCandidate(filter: HashFilter, hashes: Int32Array, from: number): number {
-  let at = from;
-  while (at < hashes.length && !filter.mayHold(hashes[at])) at++;
-  return at;
-}
-
 /** The secrets that a session has read, apart from its other text so that no amount of that can flush them out. */
 export class SecretMemory {
   private readonly stream: Stream;
@@ -79,8 +73,8 @@ export class SecretMemory {
     const found = new Map<TrackedSecret, number>();
     this.filter ??= this.newFilter();
     const { filter } = this;
-    for (let at = nextCandidate(filter, hashes, 0); at < hashes.length; at = nextCandidate(filter, hashes, at + 1)) {
-      const holders = this.holders.get(hashes[at]);
+    for (let at = 0; at < hashes.length; at++) {
+      const holders = filter.mayHold(hashes[at]) ? this.holders.get(hashes[at]) : undefined;
       if (holders === undefined) continue;
       for (const secret of holders) {
         if (secret.source.expires <= now) continue;

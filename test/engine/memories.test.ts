@@ -28,15 +28,19 @@ test("a filter turns away nearly all other hashes", () => {
 
 test("each read is still found after the index has grown, and after it was cleared and filled again", () => {
   const index = new ContentIndex();
-  for (const sizes of [[64, 640, 64_000, 2_000_000], [2_000_000]]) {
+  for (const sizes of [[64, 640, 64_000, 64, 2_000_000, 64], [2_000_000]]) {
     const texts = sizes.map((size) => randomBytes(size));
     for (const [origin, text] of texts.entries()) {
       const blocks = new Int32Array(text.length / BLOCK);
       hasher.blocks(text, 0, BLOCK, blocks.length, blocks, 0);
       index.add({ origin, expires: 1, quota: 0, label: "", server: "" }, Buffer.from(blocks.buffer), 0);
       for (let earlier = 0; earlier <= origin; earlier++) {
-        const found = index.overlaps(hasher.everyBlock(texts[earlier].subarray(3, 40)), 0);
-        expect(found).toMatchObject([{ source: { origin: earlier }, letters: 32 }]);
+        const excerpt = texts[earlier].subarray(3, 40);
+        // A long text is looked up through the filter, which later reads must keep up to date.
+        for (const sent of [excerpt, Buffer.concat([Buffer.alloc(20_000), excerpt])])
+          expect(index.overlaps(hasher.everyBlock(sent), 0)).toMatchObject([
+            { source: { origin: earlier }, letters: 32 },
+          ]);
       }
     }
     index.clear();
