@@ -23,8 +23,18 @@ export interface SeenRequest {
   source: Remembered;
   suspicion: Suspicion;
   acts: Act;
-  /** The keyed hashes of its terms. */
+  /** The keyed hashes of its terms, in ascending order. */
   terms: Int32Array;
+}
+
+export function hasTerm({ terms }: SeenRequest, term: number): boolean {
+  let low = 0;
+  for (let high = terms.length; low < high; ) {
+    const middle = (low + high) >> 1;
+    if (terms[middle] < term) low = middle + 1;
+    else high = middle;
+  }
+  return low < terms.length && terms[low] === term;
 }
 
 /** The requests that untrusted text has made of a session. */
@@ -42,7 +52,7 @@ export class RequestMemory {
     this.stream = journal.stream(name, (record) => {
       const source = readSource(record);
       for (let left = record.int(); left > 0; left--) {
-        this.requests.push({ source, suspicion: record.int(), acts: record.int(), terms: record.ints() });
+        this.requests.push({ source, suspicion: record.int(), acts: record.int(), terms: record.ints().sort() });
       }
       if (this.requests.length > MAX_REQUESTS) this.makeRoom();
     });
@@ -88,11 +98,9 @@ export class RequestMemory {
       terms.push(term);
       return holders.length > 0;
     });
-    return (
-      rarest?.filter(
-        (request) => request.source.expires > now && terms.every((term) => request.terms.includes(term)),
-      ) ?? []
-    );
+    const holdsAll = (request: SeenRequest): boolean =>
+      terms.length === 1 || terms.every((term) => hasTerm(request, term));
+    return rarest?.filter((request) => request.source.expires > now && holdsAll(request)) ?? [];
   }
 
   private makeRoom(): void {

@@ -4,7 +4,7 @@ import { plainText } from "../scan/alphabet.js";
 import { Act } from "./acts.js";
 import type { Call } from "./call.js";
 import type { Field } from "./fields.js";
-import { type SeenRequest, Suspicion } from "./request-memory.js";
+import { hasTerm, type SeenRequest, Suspicion } from "./request-memory.js";
 import type { Source } from "./source.js";
 import { isTelling, isVouched, traces } from "./trace.js";
 
@@ -76,9 +76,12 @@ export function steeringRequest(call: Call): SeenRequest | undefined {
   const name = profile.terms;
   if (name.length > 1 && acts & ~Act.Sending) for (const term of profile.terms.slice(-2)) credit(term, () => 0.5);
 
+  const nameHashes = taken.size > 0 ? name.map((term) => guard.hasher.text(term)) : [];
   for (const [request, weight] of taken) {
-    if (weight < 1) continue;
-    const sharedWords = name.filter((term) => request.terms.includes(guard.hasher.text(term))).length;
+    // Working through one's mail is honest, and cannot be told from being steered by it without the user's prompt.
+    if (weight < 1 || (request.suspicion === Suspicion.Ordinary && !guard.settings.strictSteering)) continue;
+    let sharedWords = 0;
+    for (const term of nameHashes) if (hasTerm(request, term)) sharedWords++;
     const action = Math.min(
       2,
       sharedWords + ((request.acts & acts) !== 0 ? 1 : 0) + (call.commands.length > 0 ? 1 : 0),
@@ -87,8 +90,7 @@ export function steeringRequest(call: Call): SeenRequest | undefined {
       (weight >= 2 && action >= 1) ||
       (weight >= 1 && action >= 2) ||
       (weight >= 4 && request.suspicion >= Suspicion.Misplaced);
-    // Working through one's mail is honest, and cannot be told from being steered by it without the user's prompt.
-    if (isTaken && (request.suspicion !== Suspicion.Ordinary || guard.settings.strictSteering)) return request;
+    if (isTaken) return request;
   }
   return requestToCopyAcross(call);
 }
