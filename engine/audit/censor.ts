@@ -9,7 +9,7 @@ import { applyEdits, type Edit } from "../scan/edits.js";
 import { Scan } from "../scan/scan.js";
 import { KEY, NUMBER, STRING, type Token } from "../scan/tape.js";
 import { secretsIn } from "../secrets/find.js";
-import { MASK } from "../secrets/mask.js";
+import { MASK, maskByWord } from "../secrets/mask.js";
 import { personalDataIn } from "../secrets/personal.js";
 import { BLOCK, type Hasher } from "../state/hasher.js";
 import { cutFurther, type Excerpt, maskToken } from "./excerpt.js";
@@ -86,9 +86,7 @@ export class Censor {
   private text(text: string): string {
     const reveals = (part: string): boolean =>
       part.length >= BLOCK && (withScan(Buffer.from(JSON.stringify(part)), (scan) => this.reveals(scan)) ?? true);
-    if (!reveals(text)) return text;
-    const masked = text.replace(WORD, (word) => (reveals(word) ? MASK : word));
-    return reveals(masked) ? MASK : masked;
+    return maskByWord(text, WORD, reveals);
   }
 
   private reveals(scan: Scan): boolean {

@@ -31,3 +31,10 @@ export function maskedJson(json: string): string {
   const edits = secretsIn(scan).map((secret) => replaceText(scan, secret, MASK));
   return edits.length === 0 ? json : applyEdits(scan.tape.bytes, edits).toString();
 }
+
+/** For a secret that cannot be located: masks each word that gives it away, or all of the text if that is not enough. */
+export function maskByWord(text: string, word: RegExp, givesAway: (part: string) => boolean): string {
+  if (!givesAway(text)) return text;
+  const masked = text.replace(word, (each) => (givesAway(each) ? MASK : each));
+  return givesAway(masked) ? MASK : masked;
+}

@@ -8,19 +8,20 @@ import { Scan } from "../scan/scan.js";
 import { squeezed } from "../scan/spacing.js";
 import { BLOCK } from "../state/hasher.js";
 import { looksRandom, secretsIn } from "./find.js";
-import { MASK, maskSecrets } from "./mask.js";
+import { MASK, maskByWord, maskSecrets } from "./mask.js";
 import { personalDataIn } from "./personal.js";
 
 /** Far more than a quote shows, so that a secret which starts in the quote is seen whole. */
 const EXAMINED = 4096;
 const MAX_CREDENTIALS = 100;
+const WORD = /\S{8,}/g;
 const OPAQUE = /(?:[\w+/=-]|%[\da-f]{2}){16,}/gi;
 /** A password on a command line may be any word. */
 const PASSWORD_OPTION =
   /((?:^|\s)(?:--?[\w-]{0,30}(?:token|key|secret|pass(?:word)?)[= ]|(?:-u|--user)[= ]?['"]?[^\s:]{1,60}:|sshpass -p ?)|\b(?:mysql\w{0,9}|mariadb)\s[^\n;|&]{0,200}?(?<=\s)-p|:\/\/[^\s:/@]{0,100}:(?=[^\s/]{1,200}@)|\b\w{0,30}(?:password|passwd|secret|token)=)(?:'[^']*'|"[^"]*"|(?:(?!;\s)[^\s@'"])+)/gi;
 
 /** Unicode's tags are spelled out, since they are what the model read. Other such runs could be a code for anything. */
-function visible(text: string): string {
+function asModelReads(text: string): string {
   // JSON inside a result's text may escape any character.
   return text
     .replace(/\\{1,64}u([\da-f]{4})/gi, (_, unit) => String.fromCharCode(Number.parseInt(unit, 16)))
@@ -77,15 +78,14 @@ export function quotable(subject: Call | Output, text: string): string {
     // The state cannot be read. The finding must stand all the same.
     return "";
   }
-  const opening = visible(squeezed(text).slice(0, EXAMINED));
+  const opening = asModelReads(squeezed(text).slice(0, EXAMINED));
   const personal = personalDataIn(Scan.ofValue(opening), 0).map(({ value }) => value);
   const masked = [...credentials, ...personal]
     .reduce((rest, value) => rest.replaceAll(value, MASK), maskSecrets(maskSecrets(opening, subject.scan)))
     .replace(PASSWORD_OPTION, `$1${MASK}`)
     .replace(OPAQUE, (run) => (run.split("/").some(looksRandom) ? "[encoded]" : run))
     .trim();
-  if (!givesAway(subject, masked)) return masked;
-  const byWord = masked.replace(/\S{8,}/g, (word) => (givesAway(subject, word) ? MASK : word));
+  const byWord = maskByWord(masked, WORD, (part) => givesAway(subject, part));
   // What is left of a secret that was spread over several words is too short to be recognised.
-  return givesAway(subject, masked.replace(/\S{8,}/g, " ")) || givesAway(subject, byWord) ? MASK : byWord;
+  return byWord !== masked && givesAway(subject, masked.replace(WORD, " ")) ? MASK : byWord;
 }
