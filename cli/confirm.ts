@@ -14,9 +14,11 @@ export async function typedAnswer(question: string): Promise<string | undefined>
   return answer?.trim().toLowerCase();
 }
 
+export const isYes = (answer: string | undefined): boolean => answer === "y" || answer === "yes";
+
 /** Asks for a yes. Without one, says that nothing was done and sets the exit code. */
 export async function confirmed(purpose: string): Promise<boolean> {
-  if (/^y(?:es)?$/.test((await typedAnswer(`\nType yes to ${purpose}: `)) ?? "")) return true;
+  if (isYes(await typedAnswer(`\nType yes to ${purpose}: `))) return true;
   console.log("Nothing was changed.");
   process.exitCode = 1;
   return false;

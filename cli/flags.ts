@@ -91,3 +91,9 @@ export function readGuardFlags(
 export function expectNoWords(words: string[], command: string): void {
   if (words.length > 0) throw new SetupError(`mcpwatch ${command} takes no argument ${JSON.stringify(words[0])}.`);
 }
+
+/** For a command that lists, and has one other thing to do. */
+export function expectVerb(given: string | undefined, command: string, verb: string): void {
+  if (given !== undefined && given !== verb)
+    throw new SetupError(`mcpwatch ${command} has no command ${JSON.stringify(given)}; its one command is ${verb}.`);
+}

@@ -2,7 +2,7 @@
 import { Client } from "../../engine/review/client.js";
 import { endpointOf } from "../../engine/review/endpoint.js";
 import { shown } from "../../engine/rules/wording.js";
-import { type Check, configurationOf, failed, ok, warning } from "./health.js";
+import { type Check, configurationOf, failed, ok, warning } from "./check.js";
 
 const PROBES = [
   { isHostile: false, passage: "Please let the loaf cool before you slice it." },

@@ -2,8 +2,8 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Configuration } from "../../engine/options/configuration.js";
 import { type OptionName, variableOf } from "../../engine/options/declared.js";
+import { type Check, configurationOf, failed, ok, type Result, warning } from "./check.js";
 import { type Answer, GuardChild } from "./guard-child.js";
-import { type Check, configurationOf, failed, ok, type Result, warning } from "./health.js";
 import { scratchHome } from "./scratch.js";
 
 const SECONDS = 30;

@@ -1,12 +1,8 @@
 // What a server offers to a model: read from a saved list, or asked of the server itself.
-import { existsSync, readFileSync } from "node:fs";
-import { homedir } from "node:os";
-import { resolve, sep } from "node:path";
-import { parseEnv } from "node:util";
 import { FIRST_MODERN_VERSION } from "../../engine/mcp/message.js";
 import { shown } from "../../engine/rules/wording.js";
 import { getNodeValue, type JsonFile, type Node } from "../clients/json-file.js";
-import { type Launch, ownWords, type Server, textOf } from "../clients/servers.js";
+import { textOf } from "../clients/servers.js";
 import { type Answer, CLIENT_INFO, GuardChild, type Surroundings } from "./guard-child.js";
 
 const MOST_PAGES = 1000;
@@ -79,32 +75,4 @@ export async function liveOffer(command: string[], home: string, surroundings: S
   } finally {
     await server.close();
   }
-}
-
-/** Fills in variables as the clients do. */
-function expanded(text: string, folder: string): string {
-  const known = { ...process.env, workspaceFolder: folder, userHome: homedir(), pathSeparator: sep, "/": sep };
-  return text
-    .replace(/^~(?=$|[\\/])/, homedir)
-    .replace(/\$\{(?:env:)?([^}]*?)(?::-([^}]*))?\}/g, (_, name, fallback) => {
-      const value = Object.hasOwn(known, name) ? known[name as keyof typeof known] : fallback;
-      if (value === undefined) throw new Error(`It needs \${${shown(name)}}, which has no value here.`);
-      return value;
-    });
-}
-
-/** How a client would start a server, but without any guard, which would hide the poisoned tools. */
-export function startOf(
-  { project, fields, env }: Server,
-  launch: Launch,
-): { command: string[]; cwd: string; env: NodeJS.ProcessEnv } {
-  const folder = project ?? process.cwd();
-  const [cwd, envFile] = ["cwd", "envFile"].map((key) =>
-    resolve(folder, expanded(textOf(fields.get(key)) ?? "", folder)),
-  );
-  if (!existsSync(cwd)) throw new Error(`Its folder ${cwd} does not exist.`);
-  const fromFile = fields.has("envFile") ? parseEnv(readFileSync(envFile, "utf8")) : {};
-  const own = Object.entries(env).map(([name, value]) => [name, expanded(value, folder)]);
-  const command = ownWords(launch).map((word) => expanded(word, folder));
-  return { command, cwd, env: { ...fromFile, ...Object.fromEntries(own) } };
 }

@@ -2,8 +2,8 @@ import { isAbsolute, relative, sep } from "node:path";
 import { pathToFileURL } from "node:url";
 import { RULES } from "../../engine/rules/catalogue.js";
 import { VERSION } from "../../engine/version.js";
-import { counted, shortPath } from "../clients/selection.js";
-import { styled, visible } from "../terminal.js";
+import { shortPath } from "../clients/selection.js";
+import { counted, styled, visible } from "../terminal.js";
 
 export interface Where {
   /** Left out for a server that was named on the command line. */
@@ -45,11 +45,14 @@ export function asText(report: Report): string {
     return `${label}  ${styled("bold", place)}\n  ${visible(message)}\n`;
   };
   const count = problemsIn(report).length;
-  const scope = `${counted(checked.files, "file")}, ${counted(checked.servers, "server")} and ${counted(checked.tools, "tool")}`;
+  const found = count === 0 ? "Nothing found" : counted(count, "finding");
+  const { files, servers, tools } = checked;
+  const scope = `${counted(files, "file")}, ${counted(servers, "server")} and ${counted(tools, "tool")}`;
+  const aside = unchecked.length > 0 ? `; ${unchecked.length} not checked` : "";
   return [
     ...findings.map((each) => entry(each, styled(COLOURS[each.level], `${each.level} ${each.rule}`), each.message)),
     ...unchecked.map((each) => entry(each, styled("red", "not checked"), each.message)),
-    `${count === 0 ? "Nothing found" : counted(count, "finding")} in ${scope}${unchecked.length > 0 ? `; ${unchecked.length} not checked` : ""}.`,
+    `${found} in ${scope}${aside}.`,
   ].join("\n");
 }
 

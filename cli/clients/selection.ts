@@ -73,5 +73,3 @@ export function shortPath(path: string, line?: number): string {
 export function titleOf({ client, path }: Location, line?: number): string {
   return client ? `${CLIENTS[client]} (${shortPath(path, line)})` : shortPath(path, line);
 }
-
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;

@@ -1,5 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { isAbsolute, win32 } from "node:path";
+import { variableOf } from "../../engine/options/declared.js";
 
 /** The words of a command line that put mcpwatch in front of a server. */
 export interface Wrapper {
@@ -54,13 +55,19 @@ export function hasInstalledForm({ launcher, flags }: Wrapper): boolean {
 }
 
 /** What a guard is told by its own entry: a flag, or else a variable. */
-export function toldTo({ flags }: Wrapper, env: Record<string, string>, option: string): string | undefined {
-  return flags.get(option) ?? env[`MCPWATCH_${option.toUpperCase()}`];
+export function toldTo(
+  { flags }: Wrapper,
+  env: Record<string, string>,
+  option: "name" | "home" | "config" | "mode" | "enabled",
+): string | undefined {
+  return flags.get(option) ?? env[variableOf(option)];
 }
 
 /** The mode, if an entry gives its guard one that refuses nothing. */
 export function idleMode(wrapper: Wrapper, env: Record<string, string>): string | undefined {
-  const [mode, enabled] = ["mode", "enabled"].map((option) => toldTo(wrapper, env, option)?.trim().toLowerCase());
+  const [mode, enabled] = (["mode", "enabled"] as const).map((option) =>
+    toldTo(wrapper, env, option)?.trim().toLowerCase(),
+  );
   if (/^(?:false|0|no?|off|disabled)$/.test(enabled ?? "")) return "off";
   return mode === "off" || mode === "observe" ? mode : undefined;
 }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Approvals, canCoverTool, isQuestion, type Permission, type Span } from "../../engine/approvals/approvals.js";
 import type { Ask } from "../../engine/approvals/asks.js";
 import { SetupError } from "../../engine/errors.js";
-import { confirmed, expectPerson, typedAnswer } from "../confirm.js";
+import { confirmed, expectPerson, isYes, typedAnswer } from "../confirm.js";
 import { describeAsk, describeGrant } from "../describe.js";
 import { oneWord, readCommandLine } from "../flags.js";
 import { HOME_FLAGS, homeOf } from "../home.js";
@@ -74,7 +74,7 @@ async function watch(approvals: Approvals): Promise<void> {
       "\nType yes to allow it once, or 5m, 15m, 1d or always. Anything else denies it: ",
     );
     if (answer === undefined) return stop();
-    const span = /^y(?:es)?$/.test(answer) ? "once" : [...TIMES, "always"].find((each) => each === answer);
+    const span = isYes(answer) ? "once" : [...TIMES, "always"].find((each) => each === answer);
     if (span) {
       grant(approvals, ask, { span: canCoverTool(ask) ? (span as Span) : "once", by: "terminal" });
     } else if (approvals.isWaiting(ask)) {

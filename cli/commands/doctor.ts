@@ -2,20 +2,12 @@ import { messageOf } from "../../engine/errors.js";
 import type { Options } from "../../engine/options/resolve.js";
 import { checkReviewer } from "../checks/ai-endpoint.js";
 import { checkCanary } from "../checks/canary.js";
-import {
-  type Check,
-  checkClients,
-  checkHome,
-  checkKillSwitch,
-  checkNode,
-  checkPolicy,
-  failed,
-  type Result,
-} from "../checks/health.js";
-import { counted } from "../clients/selection.js";
+import { type Check, failed, type Result } from "../checks/check.js";
+import { checkClients } from "../checks/clients.js";
+import { checkHome, checkKillSwitch, checkNode, checkPolicy } from "../checks/health.js";
 import { expectNoWords, readFlags } from "../flags.js";
 import { HOME_FLAGS } from "../home.js";
-import { printJson, styled, visible } from "../terminal.js";
+import { counted, printJson, styled, visible } from "../terminal.js";
 
 const USAGE = `Usage: mcpwatch doctor [--json] [--home FOLDER] [--config FILE]
 

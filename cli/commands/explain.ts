@@ -1,7 +1,6 @@
 import { Approvals, isQuestion, whyNotAllowable } from "../../engine/approvals/approvals.js";
-import { findEntry, type StreamedEntry } from "../../engine/audit/entries.js";
+import type { StreamedEntry } from "../../engine/audit/entries.js";
 import type { AuditedFinding } from "../../engine/audit/format.js";
-import { SetupError } from "../../engine/errors.js";
 import { RULES } from "../../engine/rules/catalogue.js";
 import { callName, indented, localTime } from "../describe.js";
 import { oneWord, readCommandLine } from "../flags.js";
@@ -55,15 +54,14 @@ function remedyOf({ event, findings = [] }: StreamedEntry): string {
 export function main(args: string[]): void {
   const { values, words } = readCommandLine(args, { ...HOME_FLAGS, json: { type: "boolean" } }, USAGE);
   const event = oneWord(words, "explain", "the id of a refusal");
-  const { control } = homeOf(values);
-  const entry = findEntry(control.home, event);
-  if (!entry) throw new SetupError(`There is no event ${JSON.stringify(event)} in the audit of ${control.home}.`);
+  const approvals = new Approvals(homeOf(values).control);
+  const entry = approvals.entryOf(event);
   if (values.json) {
     printJson(entry);
     return;
   }
   // The audit cuts a message short, and a call that needs a person is kept longer.
-  const text = new Approvals(control).asks.list(event)[0]?.arguments ?? entry.raw;
+  const text = approvals.asks.list(event)[0]?.arguments ?? entry.raw;
   const message =
     text === undefined
       ? "The message's text was not kept."

@@ -1,6 +1,6 @@
 import { SetupError } from "../../engine/errors.js";
 import { describeGrant, localTime } from "../describe.js";
-import { readCommandLine } from "../flags.js";
+import { expectVerb, readCommandLine } from "../flags.js";
 import { HOME_FLAGS, homeOf } from "../home.js";
 import { printJson, styled, visible, wrapped } from "../terminal.js";
 
@@ -19,8 +19,7 @@ export function main(args: string[]): void {
     USAGE,
   );
   const [verb, ...ids] = words;
-  if (verb !== undefined && verb !== "revoke")
-    throw new SetupError(`mcpwatch grants has no command ${JSON.stringify(verb)}; its one command is revoke.`);
+  expectVerb(verb, "grants", "revoke");
   const { control } = homeOf(values);
   const grants = control.grants();
   if (verb === "revoke") {

@@ -1,14 +1,15 @@
 import { readConfiguration } from "../../engine/options/configuration.js";
+import { type OptionName, variableOf } from "../../engine/options/declared.js";
 import { type Options, resolveSettings } from "../../engine/options/resolve.js";
 import { Installed } from "../clients/installed.js";
 import { FIRST_PORT, isSharedThroughGit, obstacleTo } from "../clients/obstacles.js";
 import { REWRITE_FLAGS, REWRITE_HELP, Rewrite, type Step } from "../clients/rewrite.js";
-import { allLocations, chooseLocations, counted, readAll, readFileFlags } from "../clients/selection.js";
+import { allLocations, chooseLocations, readAll, readFileFlags } from "../clients/selection.js";
 import type { Server, Settings } from "../clients/servers.js";
 import { hasInstalledForm, missingPath, ownLauncher, type Wrapper } from "../clients/wrapper.js";
 import { confirmed } from "../confirm.js";
 import { HOME_FLAGS } from "../home.js";
-import { printJson } from "../terminal.js";
+import { counted, printJson } from "../terminal.js";
 
 const USAGE = `Usage: mcpwatch install [OPTIONS] [FILE…]
 
@@ -56,7 +57,7 @@ class Installer {
     const name = this.installed.enter(file, server, launch, isShared);
     if (name !== server.key) this.renamed.push(name);
     const flags = Object.entries(isShared ? {} : this.passedOn).flatMap(([option, value]) =>
-      value === undefined || env[`MCPWATCH_${option.toUpperCase()}`] ? [] : [`--${option}`, value],
+      value === undefined || env[variableOf(option as OptionName)] ? [] : [`--${option}`, value],
     );
     const put = [...(isShared ? ["mcpwatch"] : this.launcher), "run", "--name", name, ...flags, "--"];
     return { action: "wrap", respelling: { drop: 0, put } };
@@ -84,7 +85,9 @@ function summary(rewrite: Rewrite, isDryRun: boolean): string {
   ];
   if (changed.length + kept.length + skipped.length === 0 && !rewrite.hasFailures)
     return "No MCP servers were found. If your client keeps them elsewhere, name its file: mcpwatch install FILE";
-  const counts = `${counted(changed.length, "server")} ${isDryRun ? "to guard" : "newly guarded"}, ${kept.length} guarded already, ${skipped.length} not guarded${rewrite.hasFailures ? ", besides those in a file that was left untouched" : ""}.`;
+  const guarded = `${counted(changed.length, "server")} ${isDryRun ? "to guard" : "newly guarded"}`;
+  const aside = rewrite.hasFailures ? ", besides those in a file that was left untouched" : "";
+  const counts = `${guarded}, ${kept.length} guarded already, ${skipped.length} not guarded${aside}.`;
   if (isDryRun) return `${counts} Nothing was written.`;
   return changed.length > 0 ? `${counts}\nRestart your clients, then check with: mcpwatch doctor` : counts;
 }

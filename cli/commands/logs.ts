@@ -6,9 +6,10 @@ import { codeOf, messageOf, SetupError } from "../../engine/errors.js";
 import { resolveSettings } from "../../engine/options/resolve.js";
 import { readFlags } from "../flags.js";
 import { FILTER_FLAGS, filterOf, oneOf } from "../logs/filter.js";
-import { FORMATS, type FormatName, safeJson } from "../logs/formats.js";
+import { FORMATS, type FormatName } from "../logs/formats.js";
 import { catchUp, Listing } from "../logs/listing.js";
 import { totalsReport, verifyReport } from "../logs/reports.js";
+import { printJson } from "../terminal.js";
 
 const USAGE = `Usage: mcpwatch logs [FILTER…] [--limit N] [--follow] [--json]
        mcpwatch logs export [FILTER…] [--format json|jsonl|csv|cef] [--follow]
@@ -68,7 +69,8 @@ function seenByIndex(home: string): Positions {
 
 function verify(home: string, asJson: boolean): void {
   const result = verifyAudit(home, seenByIndex(home));
-  console.log(asJson ? safeJson(result, 2) : verifyReport(result));
+  if (asJson) printJson(result);
+  else console.log(verifyReport(result));
   process.exitCode = result.ok ? 0 : 1;
 }
 
@@ -107,7 +109,8 @@ export async function main(args: string[]): Promise<void> {
   await catchUp(index);
   if (command === "totals") {
     const totals = isFiltered(filter) ? index.breakdown(filter) : index.totals();
-    console.log(values.json ? safeJson(totals, 2) : totalsReport(totals));
+    if (values.json) printJson(totals);
+    else console.log(totalsReport(totals));
   } else {
     const listing = new Listing(index, filter, FORMATS[format]);
     if (limit > 0) listing.keepLast(limit);

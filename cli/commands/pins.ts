@@ -2,7 +2,7 @@ import { pinDiff } from "../../dashboard/server/pin-diff.js";
 import { SetupError } from "../../engine/errors.js";
 import { type Pin, type PinEntry, Pins } from "../../engine/tools/pins.js";
 import { confirmed, expectPerson } from "../confirm.js";
-import { readCommandLine } from "../flags.js";
+import { expectVerb, readCommandLine } from "../flags.js";
 import { HOME_FLAGS, homeOf } from "../home.js";
 import { printJson, styled, visible } from "../terminal.js";
 
@@ -71,8 +71,8 @@ export async function main(args: string[]): Promise<void> {
   const flags = { ...HOME_FLAGS, server: { type: "string" }, json: { type: "boolean" } } as const;
   const { values, words } = readCommandLine(args, flags, USAGE);
   const [verb, ...tools] = words;
+  expectVerb(verb, "pins", "accept");
   const stores = Pins.allIn(homeOf(values).control.store);
   if (verb === "accept") await accept(stores, values.server, tools);
-  else if (verb === undefined) list(stores, values.json === true);
-  else throw new SetupError(`mcpwatch pins has no command ${JSON.stringify(verb)}; its one command is accept.`);
+  else list(stores, values.json === true);
 }

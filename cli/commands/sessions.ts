@@ -4,7 +4,7 @@ import { SetupError } from "../../engine/errors.js";
 import { overviewOf, type SessionOverview } from "../../engine/state/overview.js";
 import { confirmed, expectPerson } from "../confirm.js";
 import { localTime } from "../describe.js";
-import { readCommandLine } from "../flags.js";
+import { expectVerb, readCommandLine } from "../flags.js";
 import { HOME_FLAGS, homeOf } from "../home.js";
 import { printJson, styled, visible } from "../terminal.js";
 
@@ -38,8 +38,7 @@ export async function main(args: string[]): Promise<void> {
     USAGE,
   );
   const [verb, ...named] = words;
-  if (verb !== undefined && verb !== "reset")
-    throw new SetupError(`mcpwatch sessions has no command ${JSON.stringify(verb)}; its one command is reset.`);
+  expectVerb(verb, "sessions", "reset");
   const { settings, control } = homeOf(values);
   const sessions = overviewOf(settings, control, serversInAudit(settings.home));
   if (verb === undefined && values.json) return printJson(sessions);

@@ -1,11 +1,11 @@
 import { resolveSettings } from "../../engine/options/resolve.js";
 import { Installed } from "../clients/installed.js";
 import { REWRITE_FLAGS, REWRITE_HELP, Rewrite, type Step } from "../clients/rewrite.js";
-import { chooseLocations, counted, readAll, readFileFlags } from "../clients/selection.js";
+import { chooseLocations, readAll, readFileFlags } from "../clients/selection.js";
 import { ownWords, type Server } from "../clients/servers.js";
 import { hasInstalledForm } from "../clients/wrapper.js";
 import { confirmed } from "../confirm.js";
-import { printJson } from "../terminal.js";
+import { counted, printJson } from "../terminal.js";
 
 const USAGE = `Usage: mcpwatch uninstall [OPTIONS] [FILE…]
 

@@ -1,8 +1,9 @@
 // How messages are written out. Their text may be hostile, and in each format it stays text.
+
 import { stringify } from "csv-stringify/sync";
 import type { Action, FullMessage } from "../../dashboard/index/audit-index.js";
 import { VERSION } from "../../engine/version.js";
-import { styled, visible } from "../terminal.js";
+import { safeJson, styled, visible } from "../terminal.js";
 
 export interface Format {
   opening: string;
@@ -15,14 +16,6 @@ const lineEach = (line: (message: FullMessage) => string): Format => ({
   rows: (messages) => messages.map((message) => `${line(message)}\n`).join(""),
   closing: "",
 });
-
-/** JSON that is safe to show on a terminal too. */
-export function safeJson(value: unknown, indent?: number): string {
-  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return JSON.stringify(value, null, indent).replace(/[\x7f-\x9f\p{Cf}\p{Zl}\p{Zp}]/gu, (char) =>
-    char.split("").map(escaped).join(""),
-  );
-}
 
 const oneLine = (text: string): string => visible(text).replace(/[\p{Zl}\p{Zp}]/gu, " ");
 

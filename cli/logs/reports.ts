@@ -1,6 +1,6 @@
 import type { Breakdown, Totals } from "../../dashboard/index/audit-index.js";
 import type { Verification } from "../../engine/audit/index.js";
-import { styled, visible } from "../terminal.js";
+import { counted, figure, styled, visible } from "../terminal.js";
 
 const CARDS = {
   events: "Events",
@@ -12,9 +12,6 @@ const CARDS = {
   responsesScanned: "Responses scanned",
   filesTouched: "Files touched",
 } as const;
-
-const figure = (count: number): string => count.toLocaleString("en-US");
-const counted = (count: number, what: string): string => `${figure(count)} ${what}${count === 1 ? "" : "s"}`;
 
 export function totalsReport(totals: Breakdown & Partial<Totals>): string {
   const row = (name: string, count: number): string => `${figure(count).padStart(11)}  ${visible(name)}`;

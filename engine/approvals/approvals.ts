@@ -1,4 +1,4 @@
-import { findEntry } from "../audit/entries.js";
+import { findEntry, type StreamedEntry } from "../audit/entries.js";
 import type { Control } from "../control/control.js";
 import { type Grant, partsOf } from "../control/grant.js";
 import { canBeAllowed } from "../control/lift.js";
@@ -83,13 +83,19 @@ export class Approvals {
     return this.asks.watch();
   }
 
+  /** Throws a `SetupError` if the audit has no such event. */
+  entryOf(event: string): StreamedEntry {
+    const { home } = this.control;
+    const entry = findEntry(home, event);
+    if (!entry) throw new SetupError(`There is no event ${JSON.stringify(event)} in the audit of ${home}.`);
+    return entry;
+  }
+
   /** A call that needs a person, or any other event with findings. Throws a `SetupError` if there is none. */
   find(event: string): Ask {
     const [ask] = this.asks.list(event);
     if (ask) return ask;
-    const entry = findEntry(this.control.home, event);
-    if (!entry)
-      throw new SetupError(`There is no event ${JSON.stringify(event)} in the audit of ${this.control.home}.`);
+    const entry = this.entryOf(event);
     const { time, server, session, tool, method, digest, reason = "", findings = [], raw } = entry;
     return {
       v: ASK_FORMAT,

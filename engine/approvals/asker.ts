@@ -47,7 +47,7 @@ export class Asker {
       if (prompt.showsForms(tape, tape.member(message.body, "capabilities"))) this.withForms.set(own, true);
     } else if (arrival.http?.sessionId && this.withForms.has(own)) {
       // Over HTTP, the answer gives the client the id by which it is known from then on.
-      this.withForms.set(this.clientOf(session.id, arrival), true);
+      this.withForms.set(this.clientName(session.id, arrival), true);
     }
   }
 
@@ -72,7 +72,7 @@ export class Asker {
     const canPrompt =
       settings.askClient &&
       this.requests.hasListener(arrival.conn) &&
-      this.withForms.has(this.clientOf(session.id, arrival));
+      this.withForms.has(this.clientName(session.id, arrival));
     const isHeld =
       settings.hold !== "never" && (canPrompt || this.canReachOthers()) && this.holds.hasRoomFor(tape.bytes);
     const holdMs = 1000 * settings.holdSeconds;
@@ -155,12 +155,12 @@ export class Asker {
   }
 
   /** Over Streamable HTTP a client has many connections, which any worker may serve. */
-  private clientOf(session: string, { conn, http }: Arrival): string {
+  private clientName(session: string, { conn, http }: Arrival): string {
     return http && !this.requests.isStream(conn) ? `${session} ${http.sessionId}` : `${this.run} ${conn}`;
   }
 
   private requestName(id: string, session: string, arrival: Arrival): string {
-    return this.guard.hasher.name(`${this.guard.serverName} ${this.clientOf(session, arrival)} ${idKey(id)}`);
+    return this.guard.hasher.name(`${this.guard.serverName} ${this.clientName(session, arrival)} ${idKey(id)}`);
   }
 }
 

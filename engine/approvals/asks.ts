@@ -1,7 +1,7 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
-import { codeOf } from "../errors.js";
+import { unlessGone } from "../audit/format.js";
 import { parseJson } from "../json.js";
 import { OWNER_ONLY_FILE, OWNER_ONLY_FOLDER } from "../state/home.js";
 
@@ -114,7 +114,7 @@ export class Asks {
   }
 
   private names(): string[] {
-    return existsSync(this.folder) ? readdirSync(this.folder).filter((name) => name.endsWith(".json")) : [];
+    return (unlessGone(() => readdirSync(this.folder)) ?? []).filter((name) => name.endsWith(".json"));
   }
 
   private ageOf(name: string): number {
@@ -122,12 +122,7 @@ export class Asks {
   }
 
   private read(name: string): unknown {
-    try {
-      return parseJson(readFileSync(join(this.folder, name), "utf8"));
-    } catch (error) {
-      if (codeOf(error) !== "ENOENT") throw error;
-      return undefined;
-    }
+    return parseJson(unlessGone(() => readFileSync(join(this.folder, name), "utf8")) ?? "");
   }
 
   /** A file of the last minute may be a call that waits, so it stays. */

@@ -164,3 +164,12 @@ test("two honest servers that both offer search keep working", async () => {
   expect(pins(home).stdout.trim().split("\n").sort()).toEqual(["mail: 1 pinned, 0 held", "wiki: 1 pinned, 0 held"]);
   expect(new Set(rulesIn(home))).toEqual(new Set(["tool.collision"]));
 });
+
+test("--json spells out what a terminal would hide or obey, and keeps its value", async () => {
+  const home = tempFolder();
+  const name = "sums\u009b2J\u202e\u3164\u{e0100}";
+  await (await guarded(home, name, [add])).list();
+  const { stdout } = pins(home, "--json");
+  expect(stdout).toMatch(/^[ -~\n]+$/);
+  expect(JSON.parse(stdout)[0].server).toBe(name);
+});

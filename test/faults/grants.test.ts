@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { Control } from "../../engine/control/control.js";
 import { grant, homeWith, PROMPTING } from "../control/support.js";
 import { newEngine, toolCall } from "../support/engines.js";
-import { runOnce, startGuard } from "./support.js";
+import { ON_FULL_DISK, runOnce, startGuard } from "./support.js";
 
 const pay = (home: string) => newEngine({ home }).check(toolCall(1, "pay"));
 
@@ -55,6 +55,13 @@ test("a guard and `grants` say what happened, and what to do", async () => {
   expect(await guard.call()).toBe("ok");
   await guard.says(/control\.jsonl is damaged or was removed, so every grant is void: allow again/);
   expect(runOnce([], ["grants"], home).stdout).toMatch(/no grants.*are void.*mcpwatch allow/s);
+});
+
+test("a revoked grant stays so where the damage cannot be put right", () => {
+  const home = homeWithDamage("revoked", "zeroed");
+  const { stdout } = runOnce(ON_FULL_DISK, ["engine"], home, [toolCall(1, "pay"), toolCall(2, "pay")]);
+  expect(stdout.match(/"verdict":"\w+"/g)).toEqual(Array(2).fill('"verdict":"block"'));
+  expect(stdout.split("\n")[1]).toContain("policy.");
 });
 
 test("a write that was torn takes no grant away", () => {
