@@ -145,7 +145,7 @@ function stagedSecret({ fields }: Call): string | undefined {
 function splitSecret(call: Call): string | undefined {
   if (call.scan.text.spans.length === 0 || secretsIn(call.scan).length > 0) return undefined;
   const words = call.fields
-    .filter(({ size, value }) => size < 200 && /^[\w-]{4,}$/.test(value))
+    .filter((field) => field.size < 200 && /^[\w-]{4,}$/.test(field.value))
     .map(({ value }) => value);
   const pairs = words.slice(1, 1000).map((word, at) => words[at] + word);
   const secret = pairs.length > 0 && secretsIn(Scan.ofValue(pairs)).at(0);
