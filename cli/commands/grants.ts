@@ -40,7 +40,7 @@ export function main(args: string[]): void {
     const lostAt = control.grantsLostAt;
     if (lostAt)
       console.log(
-        `\nGrants from before ${localTime(lostAt)} are void, because control.jsonl was damaged or removed.\n` +
+        `\nGrants from before ${localTime(lostAt)} are void, because part of their record was lost.\n` +
           'Allow again what you still need, with "mcpwatch allow".',
       );
   }

@@ -4,7 +4,7 @@ export interface LedgerReader {
   clear(): void;
   /** The entries to put back when a store has lost the ledger through no person's choice. */
   survivors?(): object[];
-  /** The entries that make what is left safe to go by, when some of a file is lost. */
+  /** The entries that make what is left safe to go by, when some of the ledger is lost. */
   afterLoss?(): object[];
 }
 

@@ -1,9 +1,11 @@
+import { execFile } from "node:child_process";
 import { appendFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { Control } from "../../engine/control/control.js";
 import { grant, homeWith, PROMPTING } from "../control/support.js";
-import { newEngine, toolCall } from "../support/engines.js";
+import { newEngine, tempFolder, toolCall } from "../support/engines.js";
 import { ON_FULL_DISK, runOnce, startGuard } from "./support.js";
 
 const pay = (home: string) => newEngine({ home }).check(toolCall(1, "pay"));
@@ -78,4 +80,15 @@ test("taint from after a reset outlives the reset's line", async () => {
   await startGuard("engine", { home }).readBoth();
   writeFileSync(join(home, "control.jsonl"), "");
   expect(await startGuard("engine", { home }).leak()).toBe("flow.leak");
+});
+
+test("processes that write at once see no damage where there is none", async () => {
+  const home = tempFolder();
+  const script = `
+    import { Control } from ${JSON.stringify(new URL("../../dist/index.js", import.meta.url))};
+    const terms = { kind: "tool", rules: [], digests: [], event: "e", reason: "", by: "terminal" };
+    for (let turn = 0; turn < 50; turn++) new Control(process.argv[1]).grant(terms);`;
+  const write = () => promisify(execFile)(process.execPath, ["--input-type=module", "-e", script, home]);
+  await Promise.all([write(), write(), write(), write()]);
+  expect(new Control(home).grants()).toHaveLength(200);
 });

@@ -128,7 +128,8 @@ test.each([
     await Promise.all([run(engine, TIME), run(engine, TIME), run(engine, TIME)]);
     expect(control.isKilled).toBe(true);
   });
-  expect(redis.command("xlen", "mcpwatch:v1:{fleet}:control")).toBe(hasEarlier ? "2" : "1");
+  // The switch is put back once, and grants are made void once.
+  await eventually(() => expect(redis.command("xlen", "mcpwatch:v1:{fleet}:control")).toBe(hasEarlier ? "3" : "2"));
   expect(await ruleOf(fleet.engine(), TIME)).toBe("kill.switch");
   control.setKilled(false);
   expect(await ruleOf(engine, TIME)).toBe("allow");
@@ -179,4 +180,23 @@ test("killed and restarted under load, Redis lets no leak through and leaves no 
   isOver = true;
   await Promise.all(load);
   expect(Object.keys(seen)).toEqual(["flow.leak", "engine.failure"]);
+});
+
+test("a revoked grant does not come back with an older snapshot, and a new one counts", async () => {
+  const redis = await newRedis();
+  const fleet = newFleet(redis.url);
+  const engine = fleet.engine();
+  const terms = { kind: "tool", rules: [], digests: [], event: "e", reason: "", by: "terminal" };
+  const { id } = fleet.control().grant(terms);
+  redis.command("save");
+  fleet.control().revoke(id);
+  await becomes("allow", engine);
+  await redis.kill();
+  await redis.restart();
+  await becomes("allow", engine);
+  const fresh = fleet.control();
+  await eventually(() => expect(fresh.grants()).toEqual([]));
+  const next = fresh.grant(terms);
+  await becomes("allow", engine);
+  expect(fleet.control().grants()).toEqual([next]);
 });

@@ -50,6 +50,8 @@ export class RedisLedger implements Ledger {
     for (const append of appends) this.size += append.length;
     for (const entry of entries) this.reader.apply(entry);
     if (isLost || isCut) this.restore(new Set(entries.map((entry) => JSON.stringify(entry))));
+    // What is left of a ledger that was cut short may say what its lost end had taken back.
+    if (isCut && !isLost && this.reader.afterLoss) this.rounds.post(this.entryOf(this.reader.afterLoss()));
   }
 
   /** Puts back what still stands, unless another engine has done so. */
