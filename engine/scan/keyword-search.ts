@@ -7,46 +7,63 @@ export const symbolWindow = new Uint8Array(WINDOW + 8);
 
 /**
  * Each step waits for a load that the step before chose, and the table is too large for the nearest cache. So a
- * window is cut in four lanes that are walked side by side, and their waits overlap.
+ * window is cut in lanes that are walked side by side, and their waits overlap.
  */
+const LANES = 8;
 const SHORTEST_LANE = 64;
-const LANE_ROOM = WINDOW / 4 + 16;
+const LANE_ROOM = WINDOW / LANES + 16;
 /** For each lane, the offset after each keyword that it met, over the state there. */
-const hits = new Int32Array(4 * LANE_ROOM);
-const hitEnds = new Int32Array(new ArrayBuffer(16));
-const lastStates = new Int32Array(new ArrayBuffer(16));
+const hits = new Int32Array(LANES * LANE_ROOM);
+const hitEnds = new Int32Array(new ArrayBuffer(4 * LANES));
+const states = new Int32Array(new ArrayBuffer(4 * LANES));
 
-function walkLanes(laneSize: number, firstState: number): void {
+/** Walks on until a keyword ends in some lane, and returns the offset after that. */
+function walkLanes(from: number, laneSize: number): number {
   const size = laneSize | 0;
-  let a = firstState | 0;
-  let b = 0;
-  let c = 0;
-  let d = 0;
-  for (let lane = 0; lane < 4; lane++) hitEnds[lane] = lane * LANE_ROOM;
-  for (let at = 0; at < size; at = (at + 1) | 0) {
+  let at = from | 0;
+  let a = states[0];
+  let b = states[1];
+  let c = states[2];
+  let d = states[3];
+  let e = states[4];
+  let f = states[5];
+  let g = states[6];
+  let h = states[7];
+  do {
     a = NEXT_STATE[(a << 6) | symbolWindow[at]];
     b = NEXT_STATE[(b << 6) | symbolWindow[(at + size) | 0]];
-    c = NEXT_STATE[(c << 6) | symbolWindow[(at + (size << 1)) | 0]];
-    d = NEXT_STATE[(d << 6) | symbolWindow[(at + (size << 1) + size) | 0]];
-    if ((a | b | c | d) >= 0) continue;
-    // Without a branch, so that a lane's first keyword does not throw the compiled loop away.
-    hits[hitEnds[0]] = ((at + 1) << 15) | (a ^ (a >> 31));
-    hits[hitEnds[1]] = ((at + 1) << 15) | (b ^ (b >> 31));
-    hits[hitEnds[2]] = ((at + 1) << 15) | (c ^ (c >> 31));
-    hits[hitEnds[3]] = ((at + 1) << 15) | (d ^ (d >> 31));
-    hitEnds[0] -= a >> 31;
-    hitEnds[1] -= b >> 31;
-    hitEnds[2] -= c >> 31;
-    hitEnds[3] -= d >> 31;
-    a ^= a >> 31;
-    b ^= b >> 31;
-    c ^= c >> 31;
-    d ^= d >> 31;
+    c = NEXT_STATE[(c << 6) | symbolWindow[(at + Math.imul(size, 2)) | 0]];
+    d = NEXT_STATE[(d << 6) | symbolWindow[(at + Math.imul(size, 3)) | 0]];
+    e = NEXT_STATE[(e << 6) | symbolWindow[(at + Math.imul(size, 4)) | 0]];
+    f = NEXT_STATE[(f << 6) | symbolWindow[(at + Math.imul(size, 5)) | 0]];
+    g = NEXT_STATE[(g << 6) | symbolWindow[(at + Math.imul(size, 6)) | 0]];
+    h = NEXT_STATE[(h << 6) | symbolWindow[(at + Math.imul(size, 7)) | 0]];
+    at = (at + 1) | 0;
+  } while (at < size && (a | b | c | d | e | f | g | h) >= 0);
+  states[0] = a;
+  states[1] = b;
+  states[2] = c;
+  states[3] = d;
+  states[4] = e;
+  states[5] = f;
+  states[6] = g;
+  states[7] = h;
+  return at;
+}
+
+function findHits(size: number, firstState: number): void {
+  for (let lane = 0; lane < LANES; lane++) {
+    hitEnds[lane] = lane * LANE_ROOM;
+    states[lane] = lane === 0 ? firstState : 0;
   }
-  lastStates[0] = a;
-  lastStates[1] = b;
-  lastStates[2] = c;
-  lastStates[3] = d;
+  for (let at = 0; at < size; ) {
+    at = walkLanes(at, size);
+    for (let lane = 0; lane < LANES; lane++) {
+      if (states[lane] >= 0) continue;
+      states[lane] = ~states[lane];
+      hits[hitEnds[lane]++] = (at << 15) | states[lane];
+    }
+  }
 }
 
 export interface KeywordSink {
@@ -56,10 +73,10 @@ export interface KeywordSink {
 
 /** Reports each keyword in the first `count` symbols, in order, and returns the state after them. */
 export function findKeywords(count: number, firstState: number, sink: KeywordSink): number {
-  const size = count >> 2 < SHORTEST_LANE ? 0 : count >> 2;
+  const size = count < LANES * SHORTEST_LANE ? 0 : (count / LANES) | 0;
   let state = firstState;
-  if (size > 0) walkLanes(size, state);
-  for (let lane = 0; size > 0 && lane < 4; lane++) {
+  if (size > 0) findHits(size, state);
+  for (let lane = 0; size > 0 && lane < LANES; lane++) {
     const start = lane * size;
     // A lane began without knowing what came before. Its start is walked again, until that makes no difference.
     let at = 0;
@@ -71,9 +88,9 @@ export function findKeywords(count: number, firstState: number, sink: KeywordSin
     }
     for (let hit = lane * LANE_ROOM; hit < hitEnds[lane]; hit++)
       if (hits[hit] >> 15 > at) sink.noteKeyword(hits[hit] & 0x7fff, start + (hits[hit] >> 15));
-    if (state === blind) state = lastStates[lane];
+    if (state === blind) state = states[lane];
   }
-  for (let at = 4 * size; at < count; at++) state = step(state, at, sink);
+  for (let at = LANES * size; at < count; at++) state = step(state, at, sink);
   return state;
 }
 

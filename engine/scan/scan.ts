@@ -91,10 +91,13 @@ export class Scan {
     const { bytes } = this.tape;
     const stop = Math.min(bytes.length, text.at + budget);
     while (this.fault === undefined && text.at < stop) {
-      if (this.openString !== NONE) this.readString(stop);
-      else if (!this.readStructure(bytes[text.at])) this.fault ??= "syntax";
+      const end = text.load(bytes, stop - text.at);
+      while (this.fault === undefined && text.at < end) {
+        if (this.openString !== NONE) this.readString(end);
+        else if (!this.readStructure(bytes[text.at])) this.fault ??= "syntax";
+      }
+      text.flush();
     }
-    text.flush();
     if (this.fault !== undefined) return true;
     if (text.at < bytes.length) return false;
     if (this.expected !== NOTHING) this.fault = "syntax";

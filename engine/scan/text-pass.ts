@@ -23,16 +23,19 @@ export const STRING_BROKEN = 2;
 
 const QUOTE = 34;
 const COLON = 58;
+/** The last character of a window may run this far past it. */
+const LONGEST_ESCAPE = 12;
 const BACKSLASH = 92;
 /** Keywords of one group that stand this close share a span, which bounds the list on dense input. */
 const SPAN_GAP = 32;
 
 // The pass writes to these and copies out from time to time. V8 compiles a loop over arrays that never change to
 // nearly twice the speed of one over arrays that it must load and check. No scan is under way while another runs.
+const inputWindow = new Uint8Array(WINDOW + 8);
 const plainWindow = new Uint8Array(WINDOW + 8);
 const letterWindow = new Uint8Array(WINDOW + 8);
 
-/** Pairs of an offset in `plainWindow` and in the message, from each place where the two drift apart. */
+/** Pairs of an offset in `plainWindow` and in `inputWindow`, from each place where the two drift apart. */
 const shiftWindow = new Int32Array(WINDOW + 8);
 
 /** Where `readCommon` leaves its counters. A buffer of its own gives a small array a fixed address too. */
@@ -41,10 +44,11 @@ const [PLAIN_AT, LETTER_AT, SHIFTS, ESCAPE_COUNT] = [0, 1, 2, 3];
 
 /**
  * The hot loop: takes ASCII, two-letter escapes and visible characters that have been met before, until anything
- * else or `limit`, and returns where it stopped. It is a function of its own and calls nothing, each `| 0` keeps a
- * counter unboxed, and only under a local name does V8 compile an array's address into the inner loop.
+ * else, such as the zero after the input, and returns where it stopped. It is a function of its own and calls nothing,
+ * each `| 0` keeps a counter unboxed, and only under a local name does V8 compile an array's address into the inner loop.
  */
-function readCommon(bytes: Buffer, from: number, limit: number, plainFrom: number, letters: number): number {
+function readCommon(from: number, plainFrom: number, letters: number): number {
+  const input = inputWindow;
   const shifts = shiftWindow;
   const escapes = ESCAPES;
   const folds = FOLDS;
@@ -52,30 +56,27 @@ function readCommon(bytes: Buffer, from: number, limit: number, plainFrom: numbe
   const kept = letterWindow;
   const symbols = symbolWindow;
   const plain = plainWindow;
-  const stop = limit | 0;
   let at = from | 0;
   let plainAt = plainFrom | 0;
   let letterAt = letters | 0;
   after[SHIFTS] = 0;
   after[ESCAPE_COUNT] = 0;
-  do {
-    const drift = (plainAt - at) | 0;
-    for (; at < stop; at = (at + 1) | 0) {
-      const ascii = bytes[at];
-      const symbol = byteSymbols[ascii];
-      if (symbol === SPECIAL) break;
-      plain[(at + drift) | 0] = ascii;
-      symbols[(at + drift) | 0] = symbol;
+  for (;;) {
+    const byte = input[at];
+    const symbol = byteSymbols[byte];
+    if (symbol !== SPECIAL) {
+      plain[plainAt] = byte;
+      symbols[plainAt] = symbol;
       // Written always, and kept only for a letter or digit (28 to 63): a branch would miss at each word.
       kept[letterAt] = symbol;
       letterAt = (letterAt + ((symbol + 36) >> 6)) | 0;
+      plainAt = (plainAt + 1) | 0;
+      at = (at + 1) | 0;
+      continue;
     }
-    plainAt = (at + drift) | 0;
-    if (at >= stop) break;
-    const byte = bytes[at];
-    if (byte === QUOTE || byte < 32 || byte >= 0xf0 || at + 2 >= bytes.length) break;
-    const second = bytes[at + 1];
-    const third = bytes[at + 2];
+    if (byte < BACKSLASH || byte >= 0xf0) break;
+    const second = input[(at + 1) | 0];
+    const third = input[(at + 2) | 0];
     const size = byte < 0xe0 ? 2 : 3;
     let codePoint = ((byte & 31) << 6) | (second & 63);
     if (size === 3) codePoint = (codePoint << 6) | (third & 63);
@@ -103,7 +104,7 @@ function readCommon(bytes: Buffer, from: number, limit: number, plainFrom: numbe
       symbols[(plainAt + size - 1) | 0] = folded >> 26;
       plainAt = (plainAt + size) | 0;
     }
-  } while (at < stop);
+  }
   after[PLAIN_AT] = plainAt;
   after[LETTER_AT] = letterAt;
   return at;
@@ -151,6 +152,8 @@ export class TextPass {
   private readonly escapes = new EscapeReader();
   private groupsAt = keywordEnds();
   private state = 0;
+  /** The offset in the message of the start of `inputWindow`. */
+  private loadedAt = 0;
   /** How much of `plain` and `letters` has been copied out of the windows. */
   private plainCopied = 0;
   private lettersCopied = 0;
@@ -171,6 +174,17 @@ export class TextPass {
     this.shifts.length = 0;
     this.invisibles.length = 0;
     if (this.spans.length > 0) this.spans = [];
+  }
+
+  /** Takes about `size` bytes of the message into the window, up to the end of a character, and returns their end. */
+  load(bytes: Buffer, size: number): number {
+    const { at } = this;
+    let end = Math.min(bytes.length, at + Math.min(size, WINDOW - LONGEST_ESCAPE));
+    while (end < bytes.length && bytes[end] >> 6 === 2) end++;
+    inputWindow.set(end - at === bytes.length ? bytes : bytes.subarray(at, end));
+    inputWindow[end - at] = 0;
+    this.loadedAt = at;
+    return end;
   }
 
   /** Brings `plain`, `letters` and `spans` up to date. It must be called before another scan runs. */
@@ -207,17 +221,16 @@ export class TextPass {
     this.escaped = false;
   }
 
-  /** Reads on in a string, to its closing quote, to `limit`, or until the window is full. The bytes are known to be UTF-8. */
-  readString(bytes: Buffer, limit: number): number {
-    const { plainCopied, lettersCopied } = this;
+  /** Reads on in a string, to its closing quote or the end of what is loaded. The bytes are known to be UTF-8. */
+  readString(bytes: Buffer, stop: number): number {
+    const { plainCopied, lettersCopied, loadedAt } = this;
     let at = this.at | 0;
     let plainAt = (this.plainLength - plainCopied) | 0;
     let letterAt = (this.letterCount - lettersCopied) | 0;
-    const stop = Math.min(limit, at + WINDOW - plainAt) | 0;
     let outcome = STRING_OPEN;
     while (at < stop && outcome === STRING_OPEN) {
       const byte = bytes[at];
-      const commonEnd = byte === QUOTE ? at : readCommon(bytes, at, stop, plainAt, letterAt) | 0;
+      const commonEnd = byte === QUOTE ? at : (loadedAt + readCommon(at - loadedAt, plainAt, letterAt)) | 0;
       if (commonEnd > at) {
         at = commonEnd;
         plainAt = after[PLAIN_AT];
@@ -264,7 +277,6 @@ export class TextPass {
     this.at = at;
     this.plainLength = plainCopied + plainAt;
     this.letterCount = lettersCopied + letterAt;
-    if (plainAt >= WINDOW / 2) this.flush();
     return outcome;
   }
 
@@ -294,7 +306,7 @@ export class TextPass {
     const { values } = this.shifts;
     for (let at = 0; at < count; at += 2) {
       values[start + at] = this.plainCopied + shiftWindow[at];
-      values[start + at + 1] = shiftWindow[at + 1];
+      values[start + at + 1] = this.loadedAt + shiftWindow[at + 1];
     }
     if (after[ESCAPE_COUNT] > 0) this.escaped = true;
   }
