@@ -9,7 +9,7 @@ const MOST_UNKNOWN_WORDS = 100;
 const KNOWN_WORDS = new Set(auditedRules().flatMap(({ id, category }) => [id, category]));
 
 /** The index keeps a count for each name for good, so a project may bring only so many. */
-export function vocabulary(most: number, known = new Set<string>()): (name: string) => string {
+function vocabulary(most: number, known = new Set<string>()): (name: string) => string {
   const seen = new Set<string>();
   return (name) => (known.has(name) || seen.has(name) || (seen.size < most && seen.add(name)) ? name : "other");
 }

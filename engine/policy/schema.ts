@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { type Declaration, declarations, MODES } from "../options/declared.js";
 
 export const POLICY_FORMAT = 1;
-export const TOOL_CLASSES = ["untrusted-source", "private-source", "outbound", "consequential", "local-write"] as const;
+const TOOL_CLASSES = ["untrusted-source", "private-source", "outbound", "consequential", "local-write"] as const;
 export type ToolClass = (typeof TOOL_CLASSES)[number];
 
 const about = <Schema extends z.ZodMiniType>(description: string, schema: Schema) =>

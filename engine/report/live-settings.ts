@@ -11,7 +11,7 @@ import { findOption, type Settings } from "../options/resolve.js";
 import { destinationOf } from "./destination.js";
 import { listOf, REPORT_FORMAT } from "./messages.js";
 
-export const LIVE_NAMES = ["mode", "denyTools", "allowTools", "ruleActions", "killSwitch"] as const;
+const LIVE_NAMES = ["mode", "denyTools", "allowTools", "ruleActions", "killSwitch"] as const;
 export type LiveName = (typeof LIVE_NAMES)[number];
 
 const MOST_GLOBS = 200;
