@@ -1,6 +1,6 @@
 // What cues are built from. Regexes read the scanner's plain text, which has no accents.
-import { plainText } from "../scan/alphabet.js";
 import { Pattern } from "../scan/pattern.js";
+import { forLowerCase } from "../scan/regexes.js";
 
 /** Wording that makes a passage worth a look. Its keywords are rare in ordinary text. */
 export interface Cue {
@@ -20,7 +20,7 @@ export const pairs = (firsts: string, seconds: string): string =>
 
 /** `reach` is how far a match can reach on each side of its keyword. A common keyword needs a short one. */
 export function wording(keywords: string, source: string, reach = 220): Pattern {
-  const regex = (): RegExp => new RegExp(plainText(source), "gi");
+  const regex = (): RegExp => forLowerCase(source, "g");
   return new Pattern({ keywords: () => keywords.split("|"), regex, before: reach, after: reach, shape: "wording" });
 }
 

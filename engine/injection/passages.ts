@@ -67,7 +67,7 @@ function passageOf(scan: Scan, hits: Hit[], genre: Genre): Passage | undefined {
   const offersCode = lead === OFFERS_CODE;
   // Saying the same in several ways counts for a little more than saying it once.
   const repeats =
-    new Set(counted.filter(({ cue }) => cue === lead).map(({ groups }) => groups[0].toLowerCase())).size > 1 &&
+    new Set(counted.filter(({ cue }) => cue === lead).map(({ groups }) => groups[0])).size > 1 &&
     leadWeight === 3 &&
     lead.isUsualInManuals;
   const cueWeight = [...weights.values()].reduce((sum, weight) => sum + weight, repeats ? 1 : 0);

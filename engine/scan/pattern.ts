@@ -1,4 +1,5 @@
 import { type Keywords, keywordGroup } from "./keywords.js";
+import { inMachineCode } from "./regexes.js";
 import type { Scan } from "./scan.js";
 import { reached, squeezed, unsqueezer } from "./spacing.js";
 import { atOnce, isTurnOver, type Steps } from "./steps.js";
@@ -14,8 +15,8 @@ export interface PatternSpec {
   before: number;
   after: number;
   /**
-   * In a `wording`, a run of white space counts as one character, for the regex and for its reach. A `word` holds no
-   * white space, so its window ends at the first.
+   * A `wording` is read in lower case, and a run of white space counts as one character, for the regex and for its
+   * reach. A `word` holds no white space, so its window ends at the first.
    */
   shape?: "wording" | "word";
 }
@@ -117,9 +118,9 @@ export class Pattern {
     const cut = isLast ? windowEnd : (isWording ? reached : moved)(plain, start, PIECE_BYTES, windowEnd);
     const from = start === windowStart ? start : charStart(plain, widened(plain, start, reach, windowStart));
     const written = plain.toString("utf8", from, isLast ? cut : widened(plain, cut, reach, windowEnd));
-    const text = isWording ? squeezed(written) : written;
+    const text = isWording ? squeezed(written).toLowerCase() : written;
     const lead = from === start ? "" : plain.toString("utf8", from, start);
-    this.regex ??= typeof this.spec.regex === "function" ? this.spec.regex() : this.spec.regex;
+    this.regex ??= inMachineCode(typeof this.spec.regex === "function" ? this.spec.regex() : this.spec.regex);
     const { regex } = this;
     regex.lastIndex = (isWording && lead ? squeezed(lead) : lead).length;
     let next = cut < windowEnd ? charStart(plain, cut) : cut;

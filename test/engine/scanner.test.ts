@@ -184,3 +184,11 @@ test("lines come out the same wherever the chunks split", () => {
     SEEDED,
   );
 });
+
+test("plain text keeps its length in lower case, so a wording's offsets hold", () => {
+  const cased = Array.from({ length: 0x1f000 }, (_, code) => String.fromCodePoint(code)).filter(
+    (char) => char !== char.toLowerCase(),
+  );
+  expect(cased.length).toBeGreaterThan(1000);
+  expect(cased.map(plainText).filter((plain) => plain.toLowerCase().length !== plain.length)).toEqual([]);
+});
