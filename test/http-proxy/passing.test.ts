@@ -141,6 +141,16 @@ test("a stream passes event by event, is scanned when resumed, and ends with its
   await eventually(() => expect(server.seen[0].isClosed).toBe(true));
 });
 
+test.for([10, 200_000])("a stream's last event of %i words arrives, though the end follows at once", async (words) => {
+  const server = await mockServer(({ response }) => response.writeHead(200, SSE_TYPE).flushHeaders());
+  const proxy = await startHttp(`${server.origin}/mcp`);
+  const stream = send(proxy.url, toolCall(1, "add"));
+  await eventually(() => expect(stream.status).toBe(200));
+  const last = event(toolResult(1, "well ".repeat(words)));
+  server.seen[0].response.end(last);
+  expect((await stream.done).text).toBe(last);
+});
+
 test("a client that does not read holds the server back, and loses nothing", async () => {
   const server = await mockServer(({ response }) => response.writeHead(200, SSE_TYPE).flushHeaders());
   const proxy = await startHttp(`${server.origin}/mcp`);

@@ -91,12 +91,14 @@ export class ClientSide {
 
   /** A head, an event and the end mostly come in one turn of the event loop, and then leave in one system call. */
   private cork(): void {
-    if (this.isCorked) return;
+    // Not the response's own `cork`, after which Node 22 loses a `drain`, and puts the end before the last chunks.
+    const { socket } = this.response;
+    if (this.isCorked || socket === null) return;
     this.isCorked = true;
-    this.response.cork();
+    socket.cork();
     setImmediate(() => {
       this.isCorked = false;
-      if (!this.isOver) this.response.uncork();
+      if (!this.isOver) socket.uncork();
     });
   }
 
