@@ -38,6 +38,8 @@ export class WireServer {
   private engine: Engine | undefined;
   /** Why the last `hello` was refused. Until one is accepted nothing is judged, since the settings are not the caller's. */
   private refusedHello: string | undefined;
+  /** What has come after a `hello` that waits for the verdicts before it. */
+  private deferred: (() => void)[] | undefined;
 
   constructor(
     private options: Options,
@@ -49,8 +51,9 @@ export class WireServer {
   }
 
   receive(bytes: Buffer): void {
+    if (this.deferred) return void this.deferred.push(() => this.receive(bytes));
     const line = parseLine(bytes);
-    if (line.form === "control" && line.control.op === "hello") this.send(this.hello(line.id, line.control));
+    if (line.form === "control" && line.control.op === "hello") this.greet(line.id, line.control);
     else if (line.form === "error") this.answerInOrder(line.id, { error: line.error });
     else if (this.refusedHello !== undefined)
       this.send(answerLine(line.id, { error: `The last hello was refused. ${this.refusedHello}` }));
@@ -62,7 +65,7 @@ export class WireServer {
   /** As `receive`, for a long line. Other connections are served while it is put together. */
   receiveParts(parts: Buffer[]): void {
     const line = parseLine(Buffer.concat(parts, MAX_ENVELOPE_BYTES));
-    if (line.form !== "message" || this.refusedHello !== undefined) {
+    if (line.form !== "message" || this.refusedHello !== undefined || this.deferred) {
       this.receive(Buffer.concat(parts));
       return;
     }
@@ -72,6 +75,7 @@ export class WireServer {
 
   /** Calls back once every line has its answer and the audit is written. */
   end(done: () => void): void {
+    if (this.deferred) return void this.deferred.push(() => this.end(done));
     const { engine } = this;
     if (engine === undefined) done();
     engine?.whenIdle(() => {
@@ -115,6 +119,18 @@ export class WireServer {
         this.send(answerLine(id, { closed: true }));
       });
     }
+  }
+
+  /** A `hello` may replace the engine, so it waits until that has answered all that it was given. */
+  private greet(id: string | undefined, control: Control & { op: "hello" }): void {
+    const deferred = [() => this.send(this.hello(id, control))];
+    const resume = (): void => {
+      this.deferred = undefined;
+      for (const task of deferred) task();
+    };
+    this.deferred = deferred;
+    if (this.engine) this.engine.whenIdle(resume);
+    else resume();
   }
 
   private hello(id: string | undefined, control: Control & { op: "hello" }): string {
