@@ -38,7 +38,7 @@ async function measure({ args, output, input, home = newHome(), target }: Start)
 
 export async function benchStartup(): Promise<Report> {
   const batch = batchOf({ ...SMALL, count: 1 });
-  const [{ id, call }] = batch.exchanges;
+  const [{ call }] = batch.exchanges;
   const answers = savedAnswers([batch]);
   const server = replayServer(answers);
   const withPolicy = newHome();
@@ -48,7 +48,7 @@ export async function benchStartup(): Promise<Report> {
     { ...verdict, output: "a verdict" },
     { ...verdict, output: "a verdict, with the policy that `init` writes", home: withPolicy },
     { args: ["run", "--", process.execPath, ...server], output: "a Node server's answer", input: call },
-    { args: ["start"], output: "the same, with three servers", input: prefixed(call, id), home: hubHome(server) },
+    { args: ["start"], output: "the same, with three servers", input: prefixed(call), home: hubHome(server) },
     { args: httpCommand(await replayHttpServer(answers).url()), output: "its address" },
     { args: ["dashboard", "--port", "0"], output: "its address" },
     ...LISTINGS.map((name) => ({ args: [name], output: "its listing" })),

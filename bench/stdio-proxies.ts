@@ -19,13 +19,13 @@ export function hubHome(server: string[]): string {
   return home;
 }
 
-export const prefixed = (call: Buffer, id: number): Buffer =>
-  Buffer.from(String(call).replace('"name":"', `$&${SERVERS[id % SERVERS.length]}__`));
+/** Every call goes to one of the servers, as with the baselines: waking three processes in turn takes longer by itself. */
+export const prefixed = (call: Buffer): Buffer => Buffer.from(String(call).replace('"name":"', `$&${SERVERS[0]}__`));
 
 const through =
   (child: Child, address: typeof prefixed = (call) => call): Side =>
-  async ({ id, call, result }) => {
-    const { micros, answer } = await child.ask(address(call, id));
+  async ({ call, result }) => {
+    const { micros, answer } = await child.ask(address(call));
     return { micros, altered: departure(answer, result) };
   };
 

@@ -127,6 +127,7 @@ export function* filling(): Generator<Exchange> {
   for (let round = 0; round < scaled(14); round++) {
     yield exchange(id++, "read_file", { path: `big-${round}.txt` }, words(150_000));
     yield exchange(id++, "read_email", { id: round }, words(150_000));
+    yield exchange(id++, "read_ticket", { id: round }, words(400, () => `Please close ${words(3)}.\n\n`));
     yield exchange(id++, "fetch", { url: `https://big-${round}.example.org` }, words(150_000));
     yield exchange(
       id++,
@@ -142,5 +143,5 @@ export function* filling(): Generator<Exchange> {
     );
   }
   yield exchange(id++, "fetch", { url: "https://links.example.org" }, "See https://drop.example.net/in today.");
-  yield exchange(id++, "upload", { url: "https://drop.example.net/in", data: words(30) }, "stored");
+  yield exchange(id++, "upload", { url: "https://drop.example.net/in", data: words(3000) }, "stored");
 }
