@@ -87,7 +87,7 @@ export class Hearing {
         this.judge.fromClient(scan, subject, http?.credential, now);
       sessions.weigh(session);
       if (method === "initialize" || method === "notifications/cancelled") this.asker.note(scan.tape, subject, arrival);
-      if (scan.hasTooManyMatches) throw new LimitError(MAX_MATCHES, "suspicious places of one kind");
+      if (!canPause) expectAllMatches(scan);
       if (this.guard.trouble) throw this.guard.trouble;
     } catch (error) {
       subject.findings.push(this.failure(error, now));
@@ -95,10 +95,11 @@ export class Hearing {
     return subject;
   }
 
-  *learn(cases: Case[], now: number): Steps {
+  *learn(scan: Scan, cases: Case[], now: number): Steps {
     for (const { lessons = [], findings } of cases) {
       try {
         for (const lesson of lessons) yield* lesson;
+        expectAllMatches(scan);
       } catch (error) {
         findings.push(this.failure(error, now));
       }
@@ -127,6 +128,11 @@ export class Hearing {
     }
     return failureFinding(error, this.guard.settings.failOpen);
   }
+}
+
+/** For after a message's last search, which is one of its lessons. */
+function expectAllMatches(scan: Scan): void {
+  if (scan.hasTooManyMatches) throw new LimitError(MAX_MATCHES, "suspicious places of one kind");
 }
 
 function audited(name: string | undefined, scan: Scan): string | undefined {

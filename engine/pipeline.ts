@@ -130,7 +130,7 @@ export class Pipeline {
         cases.some(({ doubts }) => doubts) && !this.guard.control.store.isRehearsing
           ? this.review(scan, cases, arrival, canWait)
           : this.conclude(scan, cases, arrival);
-      return canPause ? inTurns(this.hearing.learn(cases, arrival.now)).then(settle) : settle();
+      return canPause ? inTurns(this.hearing.learn(scan, cases, arrival.now)).then(settle) : settle();
     }
     this.unrecorded = { scan, subject: first, arrival };
     return ALLOW;

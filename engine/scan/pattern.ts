@@ -188,10 +188,16 @@ export interface Search<T> {
 
 /** As `oncePerScan`, for a search that takes long in a large message. */
 export function searchOf<T>(work: (scan: Scan) => Steps<T[]>): Search<T> {
-  const whole = (scan: Scan): T[] => atOnce(work(scan));
+  const whole = (scan: Scan): T[] => {
+    const ahead = scan.memo.get(work) as { found: T[]; isCut: boolean } | undefined;
+    if (ahead?.isCut) scan.hasTooManyMatches = true;
+    return ahead?.found ?? atOnce(work(scan));
+  };
   return Object.assign(oncePerScan(whole), {
     *inSteps(scan: Scan): Steps {
-      scan.memo.set(whole, yield* work(scan));
+      scan.memo.set(work, { found: yield* work(scan), isCut: scan.hasTooManyMatches });
+      // Too many matches refuse a message only if it turns out to need this search.
+      scan.hasTooManyMatches = false;
     },
   });
 }

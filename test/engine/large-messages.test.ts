@@ -4,7 +4,7 @@ import { passagesIn } from "../../engine/injection/passages.js";
 import { LARGE_BYTES } from "../../engine/large-messages.js";
 import { githubToken, PAGE_TEXT } from "../../engine/rules/samples.js";
 import { PIECE_BYTES } from "../../engine/scan/pattern.js";
-import { Scan } from "../../engine/scan/scan.js";
+import { MAX_MATCHES, Scan } from "../../engine/scan/scan.js";
 import { secretsIn } from "../../engine/secrets/find.js";
 import { personalDataIn } from "../../engine/secrets/personal.js";
 import { newEngine, outcome, tempFolder, toolCall, toolResult } from "../support/engines.js";
@@ -75,4 +75,26 @@ test("a large result that cannot be remembered is withheld", async () => {
     throw new Error("the disk is full");
   };
   expect(await verdict).toMatchObject({ verdict: "block", rule: "engine.failure" });
+});
+
+const pastLimit = (row) => row.repeat(MAX_MATCHES + 1);
+const PAGE = ["fetch", { url: "https://news.example.org/a" }];
+
+test.each([
+  ["allow", "a public table of numbers", PAGE, "12345678A,1\n", "server"],
+  ["scan.incomplete", "a private table of numbers", ["read_file", { path: "a.csv" }], "12345678A,1\n", "server"],
+  ["scan.incomplete", "a page of requests", PAGE, "please wait. ", "server"],
+  ["scan.incomplete", "a page of requests in a bare message", PAGE, "please wait. ", undefined],
+])("too many matches count only in a search that is needed: %s for %s", async (rule, _, call, row, from) => {
+  const engine = newEngine();
+  engine.check(toolCall(1, ...call));
+  const bytes = Buffer.from(JSON.stringify(toolResult(1, pastLimit(row))));
+  const verdict = await new Promise((resolve) => engine.submit(bytes, { from }, resolve));
+  expect(verdict.rule ?? verdict.verdict).toBe(rule);
+});
+
+test("a large table of numbers can be saved", async () => {
+  const call = toolCall(1, "write_file", { path: "orders.csv", content: pastLimit("12345678A,1\n") });
+  const verdict = new Promise((resolve) => newEngine().submit(Buffer.from(JSON.stringify(call)), {}, resolve));
+  expect(await verdict).toEqual({ verdict: "allow" });
 });
