@@ -1,4 +1,5 @@
 import fc from "fast-check";
+import { parse } from "jsonc-parser";
 import { expect, test } from "vitest";
 import { Outline } from "../../adapters/proxy/hub/outline.js";
 import { fitOf } from "../../adapters/proxy/hub/resources.js";
@@ -7,12 +8,13 @@ import { applyEdits } from "../../engine/scan/edits.js";
 const key = fc.string({ unit: fc.constantFrom(...'a"\\:,{}[] é'), maxLength: 4 });
 const object = fc.dictionary(key, fc.oneof(key, fc.jsonValue({ stringUnit: fc.constantFrom(...'a"\\:,{}[] ') })));
 
+// Not with JSON.parse: in Node 24.16 it can take a key with an escape for one that it has met before.
 test("finds and replaces the members that a parser finds", () => {
   const property = fc.property(object, fc.constantFrom("", " ", "\t"), (value, indent) => {
     const bytes = Buffer.from(` ${JSON.stringify({ outer: value, last: 1 }, null, indent)}\r\n`);
-    const { outer } = JSON.parse(bytes.toString());
+    const { outer } = parse(bytes.toString());
     const outline = new Outline(bytes).child("outer");
-    const after = (edits) => JSON.parse(applyEdits(bytes, edits).toString()).outer;
+    const after = (edits) => parse(applyEdits(bytes, edits).toString()).outer;
     expect(outline.isAmbiguous).toBe(false);
     expect(after(outline.complete({ added: 1 }))).toEqual({ ...outer, added: 1 });
     for (const name of Object.keys(outer)) {
