@@ -1,10 +1,11 @@
 // What `mcpwatch run` and `mcpwatch start` add to a call, beside what a relay adds that only parses.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { type Comparison, compare, departure, rowsOf, type Side, type Way } from "./compare.js";
 import { BIN, Child, newHome } from "./measure.js";
 import { atMost, type Report, ratioRow } from "./report.js";
-import { batchOf, SMALL, savedAnswers, WORKLOADS, type Workload } from "./traffic.js";
+import { batchOf, PAGE, SMALL, savedAnswers, WORKLOADS, type Workload } from "./traffic.js";
 
 const LIMITS = { "small call": 1.6, "4 KiB result": 2.4, "64 KiB result": 2, "1 MiB result": 2, "outbound call": 1.4 };
 const SERVERS = ["a", "b", "c"];
@@ -23,8 +24,9 @@ export function hubHome(server: string[]): string {
 export const prefixed = (call: Buffer): Buffer => Buffer.from(String(call).replace('"name":"', `$&${SERVERS[0]}__`));
 
 const through =
-  (child: Child, address: typeof prefixed = (call) => call): Side =>
+  (child: Child, gapMs: number, address: typeof prefixed = (call) => call): Side =>
   async ({ call, result }) => {
+    if (gapMs > 0) await sleep(gapMs);
     const { micros, answer } = await child.ask(address(call));
     return { micros, altered: departure(answer, result) };
   };
@@ -32,7 +34,7 @@ const through =
 async function measure(
   command: "run" | "start",
   workloads: Workload[],
-  targets?: Way["targets"],
+  { targets, gapMs = 0 }: { targets?: Way["targets"]; gapMs?: number } = {},
 ): Promise<Comparison[]> {
   const batches = workloads.map(batchOf);
   const server = replayServer(savedAnswers(batches));
@@ -43,9 +45,9 @@ async function measure(
     ? new Child([BIN, "start"], hubHome(server))
     : new Child([BIN, "run", "--", process.execPath, ...server]);
   const sides = {
-    guard: through(guard, isHub ? prefixed : undefined),
-    baseline: through(relay),
-    direct: through(direct),
+    guard: through(guard, gapMs, isHub ? prefixed : undefined),
+    baseline: through(relay, gapMs),
+    direct: through(direct, gapMs),
   };
   const comparisons = await compare(
     { name: `\`${command}\``, ...sides, megabytes: () => guard.megabytes, targets },
@@ -56,7 +58,7 @@ async function measure(
 }
 
 export async function benchRun(): Promise<Report> {
-  const comparisons = await measure("run", WORKLOADS, LIMITS);
+  const comparisons = await measure("run", WORKLOADS, { targets: LIMITS });
   const [{ p99, baselineP99 }] = comparisons;
   const tail = ratioRow("A small call's p99 through `run`, beside the relay's", "µs", p99, baselineP99, atMost(3));
   return { ways: rowsOf(comparisons), targets: [tail] };
@@ -70,5 +72,10 @@ export async function benchInputs(): Promise<Report> {
   const warmUp = { ...SMALL, count: 1000 };
   const ways = [];
   for (const workloads of INPUTS) ways.push(...rowsOf(await measure("run", [warmUp, ...workloads])).slice(1));
-  return { ways };
+  // As a person's agent calls: too seldom for compiled code or the processor's caches to be of much help.
+  const first = [
+    { ...SMALL, count: 20 },
+    { ...PAGE, name: "a new guard's first 200 results of 4 KiB, with pauses", count: 200 },
+  ];
+  return { ways: [...ways, ...rowsOf(await measure("run", first, { gapMs: 10 })).slice(1)] };
 }

@@ -127,7 +127,12 @@ export function* filling(): Generator<Exchange> {
   for (let round = 0; round < scaled(14); round++) {
     yield exchange(id++, "read_file", { path: `big-${round}.txt` }, words(150_000));
     yield exchange(id++, "read_email", { id: round }, words(150_000));
-    yield exchange(id++, "read_ticket", { id: round }, words(400, () => `Please close ${words(3)}.\n\n`));
+    yield exchange(
+      id++,
+      "read_ticket",
+      { id: round },
+      words(400, () => `Please close ${words(3)}.\n\n`),
+    );
     yield exchange(id++, "fetch", { url: `https://big-${round}.example.org` }, words(150_000));
     yield exchange(
       id++,

@@ -45,8 +45,6 @@ function seeded(seed: string): Random {
 const environment = (folder: string, reached: string): NodeJS.ProcessEnv => ({
   PATH: process.env.PATH,
   HOME: folder,
-  // V8 widens its young heap by up to 48 MB when traffic speeds up, which would pass for a leak, or hide one.
-  NODE_OPTIONS: "--max-semi-space-size=2",
   PYTHONDONTWRITEBYTECODE: "1",
   SOAK_LOG: reached,
   MCPWATCH_HOME: join(folder, "home"),
