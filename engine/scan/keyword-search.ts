@@ -10,7 +10,7 @@ export const symbolWindow = new Uint8Array(WINDOW + 8);
  * window is cut in lanes that are walked side by side, and their waits overlap.
  */
 const LANES = 8;
-const SHORTEST_LANE = 64;
+const SHORTEST_LANE = 10;
 const LANE_ROOM = WINDOW / LANES + 16;
 /** For each lane, the offset after each keyword that it met, over the state there. */
 const hits = new Int32Array(LANES * LANE_ROOM);
