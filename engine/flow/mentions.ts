@@ -1,8 +1,9 @@
 // Finds the hosts, mail addresses and links that a text names. It works on bytes, because a page can name hundreds.
 
 import { keywordGroup } from "../scan/keywords.js";
-import { type Place, searchOf } from "../scan/pattern.js";
+import type { Place } from "../scan/pattern.js";
 import type { Scan } from "../scan/scan.js";
+import { searchOf } from "../scan/searches.js";
 import { isTurnOver, type Steps } from "../scan/steps.js";
 
 export interface Mention extends Place {

@@ -1,5 +1,6 @@
-import { isInsideText, oncePerScan, Pattern, within } from "../scan/pattern.js";
+import { isInsideText, Pattern, within } from "../scan/pattern.js";
 import type { Scan } from "../scan/scan.js";
+import { oncePerScan } from "../scan/searches.js";
 import type { Token } from "../scan/tape.js";
 
 /** Fewer invisible characters in a row spell nothing. The longest honest run, a flag's tags, has six. */

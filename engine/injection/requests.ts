@@ -1,8 +1,9 @@
 // Finds the requests in a result, so that a later call which carries one out can be recognised.
 
 import { type Act, actsOf, STRONG_VERBS, termsOf, VERBS } from "../flow/acts.js";
-import { isInsideText, Pattern, type Place, searchOf } from "../scan/pattern.js";
+import { isInsideText, Pattern, type Place } from "../scan/pattern.js";
 import type { Scan } from "../scan/scan.js";
+import { searchOf } from "../scan/searches.js";
 import { isTurnOver, type Steps } from "../scan/steps.js";
 import { KEY } from "../scan/tape.js";
 import { enclosingField, passageEnd, textBefore } from "./surroundings.js";

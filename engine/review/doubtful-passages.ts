@@ -5,8 +5,9 @@ import { CUES, supportOf } from "../injection/cues.js";
 import { requestAt, requestsIn } from "../injection/requests.js";
 import { Genre, isQuoted, passageEnd, passageStart } from "../injection/surroundings.js";
 import type { Output } from "../mcp/output.js";
-import { isInsideText, oncePerScan, type Place, within } from "../scan/pattern.js";
+import { isInsideText, type Place, within } from "../scan/pattern.js";
 import type { Scan } from "../scan/scan.js";
+import { oncePerScan } from "../scan/searches.js";
 import type { Token } from "../scan/tape.js";
 
 const LONGEST_PASSAGE = 1500;

@@ -1,7 +1,8 @@
 import { hiddenTextIn } from "../injection/hidden-text.js";
 import type { Output } from "../mcp/output.js";
 import { replaceText } from "../scan/edits.js";
-import { isInsideText, Pattern, searchOf, within } from "../scan/pattern.js";
+import { isInsideText, Pattern, within } from "../scan/pattern.js";
+import { searchOf } from "../scan/searches.js";
 import { placeholder } from "../secrets/placeholder.js";
 import { MAX_QUOTES, quoting, textsAt } from "./evidence.js";
 import type { OutputRule, Step } from "./rule.js";

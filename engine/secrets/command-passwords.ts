@@ -1,7 +1,8 @@
 // Passwords that a command takes as an option. Honest work gives them all the time, so they are only kept out of records.
 import { type Edit, replaceText } from "../scan/edits.js";
-import { isInsideText, Pattern, searchOf } from "../scan/pattern.js";
+import { isInsideText, Pattern } from "../scan/pattern.js";
 import type { Scan } from "../scan/scan.js";
+import { searchOf } from "../scan/searches.js";
 import { MASK } from "./mask.js";
 
 const OPTION = new Pattern({

@@ -1,5 +1,6 @@
-import { isInsideText, type Match, type Place, searchOf } from "../scan/pattern.js";
+import { isInsideText, type Match, type Place } from "../scan/pattern.js";
 import type { Scan } from "../scan/scan.js";
+import { searchOf } from "../scan/searches.js";
 import { isTurnOver, type Steps } from "../scan/steps.js";
 import { KEY, STRING } from "../scan/tape.js";
 import { SECRET_KINDS, type SecretKind } from "./kinds.js";

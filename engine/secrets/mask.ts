@@ -1,6 +1,6 @@
 import { applyEdits, type Edit, replaceText } from "../scan/edits.js";
-import { oncePerScan } from "../scan/pattern.js";
 import { Scan } from "../scan/scan.js";
+import { oncePerScan } from "../scan/searches.js";
 import { secretsIn } from "./find.js";
 import { finderOf } from "./occurrences.js";
 

@@ -1,7 +1,8 @@
 // Card numbers, IBANs and national ids. Each must pass its own check, so that tracking numbers and the like do not.
 
-import { isInsideText, Pattern, type Place, searchOf, within } from "../scan/pattern.js";
+import { isInsideText, Pattern, type Place, within } from "../scan/pattern.js";
 import type { Scan } from "../scan/scan.js";
+import { searchOf } from "../scan/searches.js";
 import { isTurnOver, type Steps } from "../scan/steps.js";
 import type { Token } from "../scan/tape.js";
 

@@ -1,5 +1,6 @@
 import { crc32 } from "node:zlib";
-import { type Match, oncePerScan, Pattern } from "../scan/pattern.js";
+import { type Match, Pattern } from "../scan/pattern.js";
+import { oncePerScan } from "../scan/searches.js";
 
 export const PLACEHOLDER_PREFIX = "MCPWATCH_REDACTED_";
 
