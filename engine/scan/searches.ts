@@ -11,7 +11,7 @@ export function oncePerScan<T>(work: (scan: Scan) => T[]): (scan: Scan) => T[] {
   };
 }
 
-interface Search<T> {
+export interface Search<T> {
   (scan: Scan): T[];
   /** Does the search ahead of the rules, with pauses. */
   inSteps(scan: Scan): Steps;
