@@ -24,6 +24,7 @@ export interface Way {
 
 export interface Comparison {
   row: Row;
+  ratio: number;
   p99: number;
   baselineP99: number;
 }
@@ -80,7 +81,7 @@ export async function compare(way: Way, batches: Batch[]): Promise<Comparison[]>
     const ratio = [added > 0 && baselineAdded > 0 ? shown : "**noise**", target];
     const altered = alteredAmong(outcomes[0], `${way.name}, ${name}`) || 0;
     const row = [way.name, name, p50, p99, baselineP50, baselineP99, direct || "", ...ratio, way.megabytes(), altered];
-    comparisons.push({ row, p99, baselineP99 });
+    comparisons.push({ row, ratio: added / baselineAdded, p99, baselineP99 });
   }
   return comparisons;
 }

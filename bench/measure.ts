@@ -31,7 +31,8 @@ export const table = (head: string[], rows: Row[]): string =>
 let homes: string | undefined;
 const children = new Set<Child>();
 process.on("exit", () => {
-  for (const child of children) child.kill();
+  // A guard that may still write its audit would keep its home from being removed.
+  for (const child of children) child.kill("SIGKILL");
   if (homes) rmSync(homes, { recursive: true, force: true, maxRetries: 5 });
 });
 
@@ -119,8 +120,8 @@ export class Child {
     return this.ended;
   }
 
-  kill(): Promise<void> {
-    this.process.kill();
+  kill(signal?: NodeJS.Signals): Promise<void> {
+    this.process.kill(signal);
     return this.ended;
   }
 

@@ -3,11 +3,13 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Comparison, compare, departure, rowsOf, type Side, type Way } from "./compare.js";
-import { BIN, Child, newHome } from "./measure.js";
+import { BIN, Child, newHome, scaled } from "./measure.js";
 import { atMost, type Report, ratioRow } from "./report.js";
 import { batchOf, PAGE, SMALL, savedAnswers, WORKLOADS, type Workload } from "./traffic.js";
 
 const LIMITS = { "small call": 1.6, "4 KiB result": 2.4, "64 KiB result": 2, "1 MiB result": 2, "outbound call": 1.4 };
+/** Where the system places the processes moves a ratio by a third, so each row is that of the middle run. */
+const RUNS = 5;
 const SERVERS = ["a", "b", "c"];
 
 export const replayServer = (answers: string): string[] => ["bench/replay-server.mjs", answers];
@@ -58,7 +60,11 @@ async function measure(
 }
 
 export async function benchRun(): Promise<Report> {
-  const comparisons = await measure("run", WORKLOADS, { targets: LIMITS });
+  const runs: Comparison[][] = [];
+  while (runs.length < scaled(RUNS)) runs.push(await measure("run", WORKLOADS, { targets: LIMITS }));
+  const comparisons = WORKLOADS.map(
+    (_, at) => runs.map((run) => run[at]).sort((a, b) => a.ratio - b.ratio)[runs.length >> 1],
+  );
   const [{ p99, baselineP99 }] = comparisons;
   const tail = ratioRow("A small call's p99 through `run`, beside the relay's", "µs", p99, baselineP99, atMost(3));
   return { ways: rowsOf(comparisons), targets: [tail] };
