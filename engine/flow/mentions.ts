@@ -5,6 +5,7 @@ import type { Place } from "../scan/pattern.js";
 import type { Scan } from "../scan/scan.js";
 import { searchOf } from "../scan/searches.js";
 import { isTurnOver, type Steps } from "../scan/steps.js";
+import type { Token } from "../scan/tape.js";
 
 export interface Mention extends Place {
   isMail: boolean;
@@ -28,7 +29,7 @@ function packed(text: Buffer, start: number, end: number): number {
 }
 const BARE_ENDINGS = new Set(ENDINGS.split(" ").map((ending) => packed(Buffer.from(ending), 0, ending.length)));
 
-const [HOST, MAILBOX, LINK] = [1, 2, 4];
+const [HOST, MAILBOX, LINK, PUNCTUATION] = [1, 2, 4, 8];
 const KINDS = new Uint8Array(256).fill(LINK, 33, 127).fill(LINK, 128);
 for (const char of "\"'`<>\\") KINDS[char.charCodeAt(0)] = 0;
 KINDS.fill(HOST | MAILBOX | LINK, 48, 58)
@@ -36,6 +37,7 @@ KINDS.fill(HOST | MAILBOX | LINK, 48, 58)
   .fill(HOST | MAILBOX | LINK, 97, 123);
 for (const char of ".-_") KINDS[char.charCodeAt(0)] |= HOST | MAILBOX;
 for (const char of "+%") KINDS[char.charCodeAt(0)] |= MAILBOX;
+for (const char of ".,;:!?*/") KINDS[char.charCodeAt(0)] |= PUNCTUATION;
 
 const [DOT, SLASH, COLON, AT] = [46, 47, 58, 64];
 const LONGEST_HOST = 255;
@@ -60,8 +62,7 @@ export function linkEnd(text: Buffer, from: number, limit: number): number {
     if (text[end] === 40 || text[end] === 91) open++;
     else if ((text[end] === 41 || text[end] === 93) && --open < 0) break;
   }
-  while (end > from && ".,;:!?*/".includes(String.fromCharCode(text[end - 1]))) end--;
-  return end;
+  return runStart(text, end, from, PUNCTUATION);
 }
 
 function withoutWww(text: Buffer, start: number): number {
@@ -70,7 +71,7 @@ function withoutWww(text: Buffer, start: number): number {
 }
 
 /** The mention whose host is the run of host characters from `start` to `runsTo`, if it is one. */
-function mentionAt(scan: Scan, start: number, runsTo: number, linkFloor: number): Mention | undefined {
+function mentionAt(scan: Scan, token: Token, start: number, runsTo: number, linkFloor: number): Mention | undefined {
   const { plain, plainLength } = scan.text;
   let end = runsTo;
   while (end > start && plain[end - 1] < 48) end--;
@@ -93,7 +94,6 @@ function mentionAt(scan: Scan, start: number, runsTo: number, linkFloor: number)
   } else if (withoutWww(plain, start) === start) {
     if (!BARE_ENDINGS.has(packed(plain, dot + 1, end))) return undefined;
   }
-  const token = scan.tape.tokenAt(scan.text.rawOffset(start));
   if (isMail) return { token, start: prefixStart, end, isMail, prefixStart, linkEnd: end };
   // A host inside another link, as in a redirect, is named but starts no link of its own.
   const linkLimit = start < linkFloor ? end : Math.min(plainLength, end + LONGEST_LINK);
@@ -101,17 +101,24 @@ function mentionAt(scan: Scan, start: number, runsTo: number, linkFloor: number)
 }
 
 export const mentionsIn = searchOf(function* (scan): Steps<Mention[]> {
-  const { plain, plainLength } = scan.text;
-  const spans = scan.text.spans[GROUP] ?? [];
+  const { tape, text } = scan;
+  const { plain, plainLength } = text;
+  const spans = text.spans[GROUP] ?? [];
   const mentions: Mention[] = [];
   let at = 0;
   let linkFloor = 0;
+  let token = 0;
+  let tokenEnd = 0;
   for (let span = 0; span < spans.length; span += 2) {
     // A keyword ends inside its host, or just before it.
     at = runStart(plain, Math.max(at, spans[span]), at, HOST);
     while (at <= spans[span + 1] && at < plainLength) {
       const end = runEnd(plain, at, plainLength, HOST);
-      const mention = end - at > 2 ? mentionAt(scan, at, end, linkFloor) : undefined;
+      if (at >= tokenEnd) {
+        token = tape.tokenAt(text.rawOffset(at));
+        tokenEnd = token + 1 < tape.count ? text.plainOffset(tape.start(token + 1)) : plainLength;
+      }
+      const mention = end - at > 2 ? mentionAt(scan, token, at, end, linkFloor) : undefined;
       if (mention) {
         mentions.push(mention);
         linkFloor = Math.max(linkFloor, mention.linkEnd);

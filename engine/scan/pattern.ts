@@ -1,7 +1,7 @@
 import { type Keywords, keywordGroup } from "./keywords.js";
 import { inMachineCode } from "./regexes.js";
 import type { Scan } from "./scan.js";
-import { reached, squeezed, unsqueezer } from "./spacing.js";
+import { isSpace, reached, squeezed, unsqueezer } from "./spacing.js";
 import { atOnce, isTurnOver, type Steps } from "./steps.js";
 import { KEY, STRING, type Token } from "./tape.js";
 
@@ -16,7 +16,7 @@ export interface PatternSpec {
   after: number;
   /**
    * A `wording` is read in lower case, and a run of white space counts as one character, for the regex and for its
-   * reach. A `word` holds no white space, so its window ends at the first.
+   * reach. A `word` holds no white space, so its window ends at the first on each side.
    */
   shape?: "wording" | "word";
 }
@@ -48,9 +48,10 @@ const moved: typeof reached = (_, from, reach, limit) =>
 
 const withinWord: typeof reached = (text, from, reach, limit) => {
   const end = moved(text, from, reach, limit);
-  if (end < from) return end;
   let at = from;
-  while (at < end && text[at] > 32) at++;
+  // The white space before a word stays, for a look-behind.
+  if (end < from) for (at--; at > end && !isSpace(text[at]); ) at--;
+  else while (at < end && text[at] > 32) at++;
   return at;
 };
 

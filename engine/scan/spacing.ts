@@ -1,6 +1,6 @@
 // Reads a run of white space as one character, as the keywords do, so that padding cannot pull a wording apart.
 
-const isSpace = (byte: number): boolean => byte === 32 || (byte >= 9 && byte <= 13);
+export const isSpace = (byte: number): boolean => byte === 32 || (byte >= 9 && byte <= 13);
 const RUN = /[ \t-\r]{2,}/g;
 
 /** The offset that lies `reach` bytes from `from` towards `limit`, where a run of white space counts as one. */

@@ -37,18 +37,18 @@ export function readCommon(from: number, plainFrom: number, letters: number): nu
   after[SHIFTS] = 0;
   after[ESCAPE_COUNT] = 0;
   for (;;) {
-    const byte = input[at];
-    const symbol = byteSymbols[byte];
-    if (symbol !== SPECIAL) {
-      plain[plainAt] = byte;
-      symbols[plainAt] = symbol;
+    const drift = (plainAt - at) | 0;
+    let byte = input[at];
+    for (let symbol = byteSymbols[byte]; symbol !== SPECIAL; symbol = byteSymbols[byte]) {
+      plain[(at + drift) | 0] = byte;
+      symbols[(at + drift) | 0] = symbol;
+      at = (at + 1) | 0;
+      byte = input[at];
       // Written always, and kept only for a letter or digit (28 to 63): a branch would miss at each word.
       kept[letterAt] = symbol;
       letterAt = (letterAt + ((symbol + 36) >> 6)) | 0;
-      plainAt = (plainAt + 1) | 0;
-      at = (at + 1) | 0;
-      continue;
     }
+    plainAt = (at + drift) | 0;
     if (byte < BACKSLASH || byte >= 0xf0) break;
     const second = input[(at + 1) | 0];
     const third = input[(at + 2) | 0];

@@ -140,6 +140,7 @@ export const SECRET_KINDS: SecretKind[] = [
       regex: /:\/\/[^\s:/@"'\\]{0,100}:([^\s/@"'\\]{6,200})(?=@[\w[])/g,
       before: 920,
       after: 1,
+      shape: "word",
     }),
   },
   {
