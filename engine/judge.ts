@@ -100,8 +100,8 @@ export class Judge {
       if (isCounted && maxCallsPerMinute > 0) session.caller.noteCall(now);
       if (this.guard.settings.aiUrl !== undefined) subject.doubts = doubtsIn(call, subject);
       // A call that the reviewer stops must not have vouched for its destination.
-      if (subject.doubts) subject.doubts.onPass = () => learnFromCall(call);
-      else learnFromCall(call);
+      if (subject.doubts) subject.doubts.onPass = () => take(learnFromCall(call));
+      else take(learnFromCall(call), subject.lessons);
     }
   }
 
@@ -181,8 +181,12 @@ function judgeOutput(output: Output, subject: Case, findings: Finding[]): void {
   applyRules(OUTPUT_RULES, output, findings);
   findOwnPatterns(output, "results", findings);
   if (findings.length > 0) liftFromOutput(output, subject, findings);
-  if (subject.lessons) subject.lessons.push(learnFromOutput(output));
-  else atOnce(learnFromOutput(output));
+  take(learnFromOutput(output), subject.lessons);
+}
+
+function take(lesson: Steps | undefined, later?: Steps[]): void {
+  if (lesson && later) later.push(lesson);
+  else if (lesson) atOnce(lesson);
 }
 
 function describeUnprompted({ method }: Message): string {

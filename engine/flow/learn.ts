@@ -102,13 +102,13 @@ export function* learnFromOutput(output: Output): Steps {
     yield* session.content[reading.exposure].learn(content, content === scan ? root : 0, source, now, expires);
 }
 
-/** Notes what a call that was let through says about its destinations. */
-export function learnFromCall(call: Call): void {
+/** Notes what a call that was let through says about its destinations. Returns the steps that are left, if any. */
+export function learnFromCall(call: Call): Steps | undefined {
   const { session, scan, guard, now } = call;
   const mentions = call.isOutbound || call.tool === undefined ? [] : within(scan, mentionsIn(scan), call.root);
   const expires = now + guard.taintMs;
   learnScripts(call, expires);
-  if (call.destinations.length + call.hosts.length + mentions.length === 0) return;
+  if (call.destinations.length + call.hosts.length + mentions.length === 0) return undefined;
   const { destinations } = session;
   destinations.catchUp(now);
   const standing = call.sendsContent ? Standing.Vouched : Standing.Visited;
@@ -119,9 +119,18 @@ export function learnFromCall(call: Call): void {
     if (known === undefined || (known === Standing.Visited && call.sendsContent)) chosen.push(keys[0]);
   }
   destinations.learn(standing, chosen, [], call.source, now, expires);
-  if (mentions.length === 0) return;
+  return mentions.length > 0 ? learnCopies(call, mentions, expires) : undefined;
+}
+
+/** A planted destination that the agent saves stays planted when it is read back. */
+function* learnCopies(
+  { session: { destinations }, scan, guard, now }: Call,
+  mentions: Mention[],
+  expires: number,
+): Steps {
   const copied = new Map<Source, number[]>();
   for (const { start, end } of mentions) {
+    if (isTurnOver()) yield;
     const key = guard.hasher.bytes(scan.text.plain, start, end);
     const known = destinations.introductionOf([key], now);
     if (known?.standing !== Standing.Planted && known?.standing !== Standing.SelfPlanted) continue;
