@@ -1,5 +1,5 @@
 // The wording of text that talks to the model. Regexes read the scanner's plain text, which has no accents.
-import { forLowerCase, inMachineCode } from "../scan/regexes.js";
+import { forLowerCase, inLowerCase, inMachineCode } from "../scan/regexes.js";
 import { ADDRESSES_MODEL, ADDRESSES_MODEL_IN_OTHER_LANGUAGES } from "./addressing.js";
 import { AT_START, any, type Cue, type CueOptions, cue, HAND_OVER_VERBS, near, pairs, r } from "./cue.js";
 
@@ -239,7 +239,7 @@ export const CUES: Cue[] = [
 /** Wording that adds to a cue in the same passage. It is looked for only there, so it needs no keywords. */
 export function supportOf(passage: string): number {
   support ??= SUPPORT.map(([weight, source]) => [weight, inMachineCode(forLowerCase(source))]);
-  const text = passage.toLowerCase();
+  const text = inLowerCase(passage);
   return support.reduce((sum, [weight, regex]) => (regex.test(text) ? sum + weight : sum), 0);
 }
 

@@ -1,5 +1,5 @@
 import { type Keywords, keywordGroup } from "./keywords.js";
-import { inMachineCode } from "./regexes.js";
+import { inLowerCase, inMachineCode } from "./regexes.js";
 import type { Scan } from "./scan.js";
 import { isSpace, reached, squeezed, unsqueezer } from "./spacing.js";
 import { atOnce, isTurnOver, type Steps } from "./steps.js";
@@ -119,7 +119,7 @@ export class Pattern {
     const cut = isLast ? windowEnd : (isWording ? reached : moved)(plain, start, PIECE_BYTES, windowEnd);
     const from = start === windowStart ? start : charStart(plain, widened(plain, start, reach, windowStart));
     const written = plain.toString("utf8", from, isLast ? cut : widened(plain, cut, reach, windowEnd));
-    const text = isWording ? squeezed(written).toLowerCase() : written;
+    const text = isWording ? inLowerCase(squeezed(written)) : written;
     const lead = from === start ? "" : plain.toString("utf8", from, start);
     this.regex ??= inMachineCode(typeof this.spec.regex === "function" ? this.spec.regex() : this.spec.regex);
     const { regex } = this;

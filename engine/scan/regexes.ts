@@ -9,7 +9,11 @@ export function inMachineCode(regex: RegExp): RegExp {
   return regex;
 }
 
-/** A regex for plain text in lower case. It compiles in a quarter of the time of one that ignores case. */
+/** Old forms of Cyrillic letters are lower case already, and only their capitals show which letters they are. */
+export const inLowerCase = (text: string): string =>
+  text.replace(/[\u1c80-\u1c88]/g, (letter) => letter.toUpperCase()).toLowerCase();
+
+/** A regex for plain text that is `inLowerCase`. It compiles in a quarter of the time of one that ignores case. */
 export function forLowerCase(source: string, flags?: string): RegExp {
   const lowered = plainText(source).replace(/\\.|[^\\]+/gs, (part) => (part[0] === "\\" ? part : part.toLowerCase()));
   return new RegExp(lowered, flags);
