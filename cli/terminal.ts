@@ -18,11 +18,12 @@ export const figure = (count: number): string => count.toLocaleString("en-US");
 export const counted = (count: number, noun: string): string => `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 const UNSEEN = /[\x7f-\x9f\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}]/gu;
-const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+export const asEscapes = (text: string): string =>
+  text.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
 /** JSON in which each character that could drive a terminal, or hide on it, is an escape. */
 export function safeJson(value: unknown, indent?: number): string {
-  return JSON.stringify(value, null, indent).replace(UNSEEN, (char) => char.split("").map(escaped).join(""));
+  return JSON.stringify(value, null, indent).replace(UNSEEN, asEscapes);
 }
 
 export function printJson(value: unknown): void {

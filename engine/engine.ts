@@ -1,8 +1,9 @@
+import { LARGE_BYTES } from "../protocol/limits.js";
 import type { Direction, HttpContext } from "../protocol/schemas.js";
 import { AuditLog } from "./audit/audit-log.js";
 import { Guard, maskedName } from "./guard.js";
 import { Lanes } from "./lanes.js";
-import { LARGE_BYTES, scanInSteps } from "./large-messages.js";
+import { scanInSteps } from "./large-messages.js";
 import { type Log, logToStderr } from "./log.js";
 import type { Listener } from "./mcp/requests.js";
 import { LiveConfiguration } from "./options/configuration.js";

@@ -9,9 +9,6 @@ import { commandPasswordsIn } from "./secrets/command-passwords.js";
 import { secretsIn } from "./secrets/find.js";
 import { allPersonalDataIn } from "./secrets/personal.js";
 
-/** A message over this size is scanned in turns, between which other connections are served. */
-export const LARGE_BYTES = 2 * 1024 * 1024;
-
 /** A scan keeps what these find, so they can take their turns before the rules ask for all at once. */
 const SEARCHES = {
   client: [secretsIn, allPersonalDataIn, mentionsIn, commandPasswordsIn],

@@ -1,3 +1,4 @@
+import { LARGE_BYTES } from "../protocol/limits.js";
 import type { HttpContext } from "../protocol/schemas.js";
 import { Asker } from "./approvals/asker.js";
 import { carriesTicket } from "./approvals/client-prompt.js";
@@ -6,7 +7,6 @@ import { record, type Topic } from "./audit/recorder.js";
 import type { Guard } from "./guard.js";
 import { type Arrival, Hearing, topicOf } from "./hearing.js";
 import { type Case, describe } from "./judge.js";
-import { LARGE_BYTES } from "./large-messages.js";
 import type { Log } from "./log.js";
 import { HttpRequest, sessionKey } from "./mcp/http.js";
 import { isModern, type Message, readMessages } from "./mcp/message.js";

@@ -1,7 +1,8 @@
+import { LARGE_BYTES } from "./limits.js";
+
 const LF = 10;
 /** Enough of an overlong line's end to hold the `id` that some SDKs write last. */
 const TAIL_BYTES = 1024;
-const LONG_LINE_BYTES = 2 * 1024 * 1024;
 
 /**
  * Splits a byte stream at LF, copying each byte at most once. A line keeps its LF.
@@ -44,7 +45,7 @@ export class LineSplitter {
     this.parts = [];
     this.size = 0;
     this.tail = undefined;
-    if (size > LONG_LINE_BYTES) this.onLongLine(parts);
+    if (size > LARGE_BYTES) this.onLongLine(parts);
     else this.onLine(Buffer.concat(parts));
   }
 

@@ -5,13 +5,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { build } from "rolldown";
 import { POLICY_TEMPLATE } from "../cli/policy-template.js";
+import { asEscapes } from "../cli/terminal.js";
 import { buildPage } from "./build-page.js";
 
 // Rolldown keeps a module's `const`s, which V8 then compiles into the scanner's loop. esbuild would make them `var`s.
 const shared = { platform: "node", transform: { target: "node20" } } as const;
 
 const GUARD_NAMES = ["start", "engine", "run", "http"];
-const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
 
 /**
  * V8 loads a source that is all ASCII 2 ms sooner. The bundler escapes everything but the text of `String.raw`
@@ -19,8 +19,7 @@ const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).
  */
 const asciiTemplates = {
   name: "ascii-templates",
-  renderChunk: (code: string): string =>
-    code.replace(/(?<!\\)[\u0080-\uffff]+/g, (run) => `\${"${run.split("").map(escaped).join("")}"}`),
+  renderChunk: (code: string): string => code.replace(/(?<!\\)[\u0080-\uffff]+/g, (run) => `\${"${asEscapes(run)}"}`),
 };
 
 /** Each command is CommonJS with its dependencies inside: it starts sooner so, and the Python wheel can carry it. */

@@ -8,7 +8,6 @@ export const bearerOf = ({ headers }: IncomingMessage): string =>
 
 export function hasToken(request: IncomingMessage, query: URLSearchParams, token: string): boolean {
   const given = query.get("token") ?? bearerOf(request);
-  // Digests have one length, so the time tells nothing of the token.
   return isSameSecret(given, token);
 }
 

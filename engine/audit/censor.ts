@@ -6,7 +6,7 @@ import { View } from "../flow/view.js";
 import type { Finding } from "../rules/rule.js";
 import { Decoder } from "../scan/decode.js";
 import { applyEdits, type Edit } from "../scan/edits.js";
-import { Scan } from "../scan/scan.js";
+import { Scan, withScan } from "../scan/scan.js";
 import { KEY, NUMBER, STRING, type Token } from "../scan/tape.js";
 import { secretsIn } from "../secrets/find.js";
 import { MASK, maskByWord } from "../secrets/mask.js";
@@ -105,12 +105,4 @@ export class Censor {
     const views = this.decodes ? view.withDisguises() : [view];
     return views.some(({ hashes }) => this.memories.some((memory) => memory.foundIn(hashes, this.now).size > 0));
   }
-}
-
-function withScan<T>(json: Buffer, work: (scan: Scan) => T): T | undefined {
-  const scan = Scan.begin(json);
-  scan.advance(json.length);
-  const result = scan.fault === undefined ? work(scan) : undefined;
-  scan.release();
-  return result;
 }

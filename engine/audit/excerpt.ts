@@ -1,9 +1,11 @@
 // The start of a message, masked and still JSON. It runs before the verdict, so it reads only what it keeps.
+
 import { applyEdits, type Edit, replaceText } from "../scan/edits.js";
 import { keywordGroup } from "../scan/keywords.js";
 import { isInsideText, type Place, within } from "../scan/pattern.js";
 import { Scan } from "../scan/scan.js";
 import { ARRAY, KEY, NUMBER, OBJECT, STRING, type Tape, type Token } from "../scan/tape.js";
+import { charStart } from "../scan/utf8.js";
 import { secretsIn } from "../secrets/find.js";
 import { MASK } from "../secrets/mask.js";
 import { personalDataIn } from "../secrets/personal.js";
@@ -40,8 +42,7 @@ export function maskToken(tape: Tape, token: Token, text = MASK): Edit {
 
 /** Where a string may be cut, at or before an offset: inside no character and no escape. */
 function stringBoundary(bytes: Buffer, start: number, offset: number): number {
-  let end = Math.max(start, offset);
-  while (bytes[end] >> 6 === 2) end--;
+  const end = charStart(bytes, Math.max(start, offset));
   for (let at = end - 1; at >= start && at >= end - 5; at--) {
     if (bytes[at] !== BACKSLASH) continue;
     while (bytes[at - 1] === BACKSLASH) at--;

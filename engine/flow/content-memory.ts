@@ -29,7 +29,9 @@ function stretchesOf(scan: Scan, root: Token, rows: Token): number[] {
   const { tape } = scan;
   const { letters } = scan.text;
   const stretches: number[] = [];
-  const add = (start: number, end: number): unknown => end - start < 2 * BLOCK || stretches.push(start, end);
+  const add = (start: number, end: number): void => {
+    if (end - start >= 2 * BLOCK) stretches.push(start, end);
+  };
   let previousStart = 0;
   let previousEnd = 0;
   let rowsFrom = rows < 0 ? 0 : tape.firstLetter(rows);

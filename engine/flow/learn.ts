@@ -95,11 +95,12 @@ export function* learnFromOutput(output: Output): Steps {
   const mentions = naming === "nothing" ? [] : within(scan, mentionsIn(scan), root);
   if (mentions.length > 0) yield* learnDestinations(output, mentions, expires);
   if (naming === "describes") return;
-  const content = secrets.length > 0 ? withoutSecrets(output) : scan;
-  if (content !== scan) yield* content.inSteps();
+  const memory = session.content[reading.exposure];
+  if (secrets.length === 0) return yield* memory.learn(scan, root, source, now, expires);
+  const blanked = withoutSecrets(output);
+  yield* blanked.inSteps();
   // Two keys that were secrets are now the same key, and then there is no tape to read.
-  if (content.fault === undefined)
-    yield* session.content[reading.exposure].learn(content, content === scan ? root : 0, source, now, expires);
+  if (blanked.fault === undefined) yield* memory.learn(blanked, 0, source, now, expires);
 }
 
 /** Notes what a call that was let through says about its destinations. Returns the steps that are left, if any. */

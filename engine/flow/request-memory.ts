@@ -1,4 +1,5 @@
 import type { FoundRequest } from "../injection/requests.js";
+import { countBelow } from "../scan/sorted.js";
 import type { Hasher } from "../state/hasher.js";
 import type { Journal, Stream } from "../state/journal.js";
 import { type Act, everyTerm } from "./acts.js";
@@ -28,13 +29,8 @@ export interface SeenRequest {
 }
 
 export function hasTerm({ terms }: SeenRequest, term: number): boolean {
-  let low = 0;
-  for (let high = terms.length; low < high; ) {
-    const middle = (low + high) >> 1;
-    if (terms[middle] < term) low = middle + 1;
-    else high = middle;
-  }
-  return low < terms.length && terms[low] === term;
+  const at = countBelow(terms, term);
+  return at < terms.length && terms[at] === term;
 }
 
 /** The requests that untrusted text has made of a session. */

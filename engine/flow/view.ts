@@ -1,17 +1,12 @@
 import { FIRST_LETTER } from "../scan/alphabet.js";
-import { Scan } from "../scan/scan.js";
+import { type Scan, withScan } from "../scan/scan.js";
 import type { Token } from "../scan/tape.js";
 import type { Hasher } from "../state/hasher.js";
 import type { Destination } from "./destinations.js";
 
 /** The letters of a text of which nothing else is wanted. A pooled scan spares it the buffers of a new one. */
 export function lettersIn(text: string): Buffer {
-  const json = Buffer.from(JSON.stringify(text));
-  const scan = Scan.begin(json);
-  scan.advance(json.length);
-  const letters = Buffer.from(scan.text.letters.subarray(0, scan.text.letterCount));
-  scan.release();
-  return letters;
+  return withScan(Buffer.from(JSON.stringify(text)), (scan) => Buffer.from(scan.lettersOf(0))) ?? Buffer.alloc(0);
 }
 
 const ROT13 = Uint8Array.from({ length: 256 }, (_, symbol) =>

@@ -1,8 +1,11 @@
 // Where a stretch of text stands in its string: in which passage, in a field, in quotes or in a manual.
 // Text is read as Latin-1, so that an index in it is an offset in the scanner's plain text.
+
 import type { Place } from "../scan/pattern.js";
 import type { Scan } from "../scan/scan.js";
+import { countBelow } from "../scan/sorted.js";
 import type { Token } from "../scan/tape.js";
+import { charStart } from "../scan/utf8.js";
 
 const LOOK_BACK = 400;
 const LOOK_AHEAD = 3000;
@@ -80,9 +83,7 @@ export function passageEnd(scan: Scan, start: number, { token, end }: Place, rea
     const fenceEnd = fence ? text.indexOf("```", end - start + fence.index + fence[0].length) : -1;
     if (fenceEnd >= 0) return start + fenceEnd + 3;
     if (stop?.[0].startsWith("\n") && /[:>\]]\s*$/.test(text.slice(Math.max(0, at - 9), at))) continue;
-    let passageEnd = start + at;
-    while (plain[passageEnd] >> 6 === 2) passageEnd--;
-    return passageEnd;
+    return charStart(plain, start + at);
   }
 }
 
@@ -114,12 +115,6 @@ export class Genre {
       const at = text.indexOf(FENCE, last - start + FENCE.length);
       last = at < 0 ? Number.POSITIVE_INFINITY : start + at;
     }
-    let low = 0;
-    for (let high = fences.length; low < high; ) {
-      const middle = (low + high) >> 1;
-      if (fences[middle] < offset) low = middle + 1;
-      else high = middle;
-    }
-    return low % 2 === 1;
+    return countBelow(fences, offset) % 2 === 1;
   }
 }

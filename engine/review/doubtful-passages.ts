@@ -1,4 +1,5 @@
 // The passages of untrusted text that come near to being an instruction, and that no rule has cut.
+
 import { Act } from "../flow/acts.js";
 import { mentionsIn } from "../flow/mentions.js";
 import { CUES, supportOf } from "../injection/cues.js";
@@ -9,6 +10,7 @@ import { isInsideText, type Place, within } from "../scan/pattern.js";
 import type { Scan } from "../scan/scan.js";
 import { oncePerScan } from "../scan/searches.js";
 import type { Token } from "../scan/tape.js";
+import { charStart } from "../scan/utf8.js";
 
 const LONGEST_PASSAGE = 1500;
 /** The rules cut at 4. */
@@ -70,7 +72,7 @@ export function doubtfulPassages(output: Output): Place[] {
     const start = Math.max(passageStart(scan, sign), last?.end ?? 0, passages[cut - 1]?.end ?? 0);
     const limit = Math.min(start + LONGEST_PASSAGE, passages[cut]?.start ?? Infinity);
     let end = Math.min(Math.max(sign.end, passageEnd(scan, start, sign, LONGEST_PASSAGE)), limit);
-    while (scan.text.plain[end] >> 6 === 2) end--;
+    end = charStart(scan.text.plain, end);
     const passage = { token, start, end, weight: genre.isManual ? sign.weight / 2 : sign.weight };
     if (passage.weight + Math.min(1, supportOf(textOf(scan, passage))) / 2 >= DOUBTFUL) found.push(passage);
   }

@@ -4,6 +4,7 @@ import type { Scan } from "./scan.js";
 import { isSpace, reached, squeezed, unsqueezer } from "./spacing.js";
 import { atOnce, isTurnOver, type Steps } from "./steps.js";
 import { KEY, STRING, type Token } from "./tape.js";
+import { charStart } from "./utf8.js";
 
 export interface PatternSpec {
   /** Every match holds one of these, in any case. */
@@ -36,12 +37,6 @@ const NO_MATCHES: readonly Match[] = [];
 
 /** Dense keywords join into a window as long as the message, which is searched in pieces of this size. */
 export const PIECE_BYTES = 64 * 1024;
-
-function charStart(text: Buffer, offset: number): number {
-  let at = offset;
-  while (at > 0 && text[at] >> 6 === 2) at--;
-  return at;
-}
 
 const moved: typeof reached = (_, from, reach, limit) =>
   limit < from ? Math.max(limit, from - reach) : Math.min(limit, from + reach);

@@ -228,3 +228,12 @@ export class Scan {
     return true;
   }
 }
+
+/** Lends `work` a pooled scan, of which it may keep nothing. Undefined if the JSON has a fault. */
+export function withScan<T>(json: Buffer, work: (scan: Scan) => T): T | undefined {
+  const scan = Scan.begin(json);
+  scan.advance(json.length);
+  const result = scan.fault === undefined ? work(scan) : undefined;
+  scan.release();
+  return result;
+}

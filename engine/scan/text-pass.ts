@@ -25,8 +25,8 @@ import {
   readCommon,
   SHIFTS,
   shiftWindow,
-  writeUtf8,
 } from "./text-window.js";
+import { writeUtf8 } from "./utf8.js";
 
 const STRING_CLOSED = 0;
 export const STRING_OPEN = 1;

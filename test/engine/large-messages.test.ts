@@ -1,12 +1,12 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { passagesIn } from "../../engine/injection/passages.js";
-import { LARGE_BYTES } from "../../engine/large-messages.js";
 import { githubToken, PAGE_TEXT, PRIVATE_TEXT, readPage, readPrivateFile } from "../../engine/rules/samples.js";
 import { PIECE_BYTES } from "../../engine/scan/pattern.js";
 import { MAX_MATCHES, Scan } from "../../engine/scan/scan.js";
 import { secretsIn } from "../../engine/secrets/find.js";
 import { personalDataIn } from "../../engine/secrets/personal.js";
+import { LARGE_BYTES } from "../../protocol/limits.js";
 import { newEngine, outcome, tempFolder, toolCall, toolResult } from "../support/engines.js";
 
 const SEEDED = { seed: 20270104, numRuns: 150 };

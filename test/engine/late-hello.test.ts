@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { LARGE_BYTES } from "../../engine/large-messages.js";
+import { LARGE_BYTES } from "../../protocol/limits.js";
 import { toolCall } from "../support/engines.js";
 import { start } from "../support/processes.js";
 
